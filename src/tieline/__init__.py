@@ -1,0 +1,1 @@
+"""Ask power-system questions in plain language and get checked answers from real solvers."""

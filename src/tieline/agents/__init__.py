@@ -1,0 +1,1 @@
+"""From a request to capability calls: planners, the coordinator and the analysts."""

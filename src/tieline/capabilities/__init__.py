@@ -1,0 +1,1 @@
+"""The registry and the typed capabilities that every interface reaches through it."""

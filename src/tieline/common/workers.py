@@ -1,0 +1,62 @@
+"""Parallel work: a map over chunks, on threads or on a Dask cluster."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+Shared = TypeVar("Shared")
+Chunk = TypeVar("Chunk")
+Done = TypeVar("Done")
+
+Progress = Callable[[str, int, int | None], None]
+"""Told what is being done, how much of it is done, and the total where that is known."""
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _silent(label: str, done: int, total: int | None) -> None:
+    """Progress that nobody watches."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where long work runs, and who hears of its progress."""
+
+    threads: int = field(default_factory=available_cores)
+    cluster: str | None = None
+    progress: Progress = _silent
+
+    def map(
+        self,
+        work: Callable[[Shared, Chunk], Done],
+        shared: Shared,
+        chunks: Sequence[Chunk],
+        label: str,
+    ) -> list[Done]:
+        """Return `work(shared, chunk)` for each chunk, in order.
+
+        A cluster pickles its arguments, so `work` is a module-level function that leaves `shared`
+        unchanged. Ctrl-C acts between chunks: keep each to a fraction of a second.
+        """
+        with ExitStack() as stack:
+            outcomes: Iterable[Done]
+            if self.threads == 1 or len(chunks) == 1:
+                outcomes = map(partial(work, shared), chunks)
+            else:
+                pool = ThreadPoolExecutor(self.threads)
+                stack.callback(pool.shutdown, cancel_futures=True)
+                outcomes = pool.map(partial(work, shared), chunks)
+            done = []
+            for outcome in outcomes:
+                done.append(outcome)
+                self.progress(label, len(done), len(chunks))
+            return done
+
+
+ONE_THREAD = Workers(threads=1)

@@ -1,0 +1,1 @@
+"""The transmission grid: data, readers, power flow, optimal power flow and security."""

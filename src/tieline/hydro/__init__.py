@@ -1,0 +1,1 @@
+"""Hydrothermal scheduling: cases, inflow models, policies, SDDP and simulation."""

@@ -1,0 +1,1 @@
+"""The command line, the chat, the MCP server and the Python API: they parse and print."""

@@ -1,0 +1,1 @@
+"""Compiled kernels that know nothing of power systems."""

@@ -1,0 +1,1 @@
+"""Stored results as people read them: text, plots and the HTML page."""

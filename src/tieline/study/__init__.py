@@ -1,0 +1,1 @@
+"""A study: its cases, edit log, calls, results and conversation, in one SQLite file."""
