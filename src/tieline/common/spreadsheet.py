@@ -84,14 +84,14 @@ class Sheet:
             raise InputError(f"{where(cells.index(''))} is empty. Fill in a number.")
         plain = _TO_PLAIN[_decimal_mark(cells, self.separator, where)]
         values = np.array([float(cell.translate(plain)) if cell else blank for cell in cells])
-        for cell in np.flatnonzero(np.isinf(values)):
+        for cell in np.flatnonzero(np.isinf(values)).tolist():
             if cells[cell]:
                 raise InputError(f"{where(cell)}: {cells[cell][:40]} is too large a number.")
         return values.reshape(len(self.rows), len(columns))
 
     def integers(self, column: int) -> Ints:
         values = self.numbers([column])[:, 0]
-        for row in np.flatnonzero((values != np.round(values)) | (np.abs(values) > 1e15)):
+        for row in np.flatnonzero((values != np.round(values)) | (np.abs(values) > 1e15)).tolist():
             text = self.rows[row][column]
             raise InputError(f"{self.where(row, column)}: {text!r} must be a whole number.")
         return values.astype(np.int64)
