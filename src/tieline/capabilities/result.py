@@ -1,0 +1,48 @@
+"""What a capability returns."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from tieline.common.table import Record
+from tieline.report.answer import Answer
+from tieline.report.summary import Summary
+
+_NO_SOLUTION = {"diverged", "infeasible", "failed"}
+
+
+class Result(Record):
+    """Studies store a result under its class's name, so that name is part of the file format."""
+
+    kinds: ClassVar[dict[str, type["Result"]]] = {}
+
+    result_id: str = Field("", description="Its name in the study, for queries and comparisons.")
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        Result.kinds[cls.__name__] = cls
+
+    @abstractmethod
+    def summarize(self, say: Summary) -> None:
+        """Give the finding first, then a short table, then what was assumed."""
+
+    @property
+    def has_no_solution(self) -> bool:
+        """Whether a command that ends with this result exits with status 1."""
+        return getattr(self, "status", None) in _NO_SOLUTION
+
+    @property
+    def is_reusable(self) -> bool:
+        """Whether the cache may return it. The result of interrupted work is not."""
+        return True
+
+    def answer(self) -> Answer:
+        say = Summary(self)
+        self.summarize(say)
+        return say.answer
+
+    def __str__(self) -> str:
+        from tieline.report.layout import plain_text
+
+        return plain_text(self.answer())

@@ -1,0 +1,21 @@
+"""Which code computed a result."""
+
+import importlib.metadata
+import platform
+from functools import cache
+from pathlib import Path
+
+from tieline.common.packing import digest
+
+_LIBRARIES = ("tieline", "numpy", "scipy", "numba", "casadi", "highspy")
+
+
+@cache
+def versions() -> dict[str, str]:
+    """They are part of every cache key. The hash of the sources lets any fix take effect."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return {
+        **{name: importlib.metadata.version(name) for name in _LIBRARIES},
+        "python": platform.python_version(),
+        "sources": digest(b"".join(file.read_bytes() for file in sources))[:16],
+    }

@@ -1,0 +1,134 @@
+"""A study: states, results, and the record of calls and conversation."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tieline.common.errors import InputError
+from tieline.study.database import Database
+from tieline.study.states import SUBJECTS, States
+
+
+@dataclass(frozen=True)
+class StoredResult:
+    result_id: str
+    kind: str
+    fingerprint: str | None  # of the case that it was computed from, if any
+    options: dict[str, Any]
+    call_id: int
+
+
+@dataclass(frozen=True)
+class Call:
+    capability: str
+    arguments: dict[str, Any]
+    result_id: str
+    cached: bool
+    used_result_ids: list[str]  # every result that the call computed or took from the cache
+    input_digests: list[str]  # what it read from files, in order
+    state_before: int | None
+    state_after: int | None
+    versions: dict[str, str]
+    started_at: str
+    seconds: float
+    id: int | None = None
+
+
+@dataclass(frozen=True)
+class Turn:
+    request: str
+    status: str
+    answer: str
+    steps: list[dict[str, Any]]
+    figures: list[dict[str, Any]]
+    planner: str  # "built-in", or the model's name
+    started_at: str
+    seconds: float
+    id: int | None = None
+
+
+Entry = TypeVar("Entry")
+
+_RESULT_COLUMNS = "'r' || id AS result_id, kind, fingerprint, options, call_id"
+
+
+class Study:
+    """Without a path it lives in memory and writes no file."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path
+        self.database = Database(path)
+        self.states = States(self.database)
+
+    def add_result(
+        self, kind: str, data: bytes, cache_key: str | None, fingerprint: str | None, options: str
+    ) -> str:
+        # The call that is running gets the next number.
+        call_id = self.database.query("SELECT coalesce(max(id), 0) + 1 FROM calls")[0][0]
+        number = self.database.insert(
+            "results",
+            kind=kind,
+            cache_key=cache_key,
+            fingerprint=fingerprint,
+            options=options,
+            call_id=call_id,
+            data=data,
+        )
+        return f"r{number}"
+
+    def cached_result_id(self, cache_key: str) -> str | None:
+        rows = self.database.query("SELECT id FROM results WHERE cache_key = ?", cache_key)
+        return f"r{rows[0][0]}" if rows else None
+
+    def results(self) -> list[StoredResult]:
+        return self._read(StoredResult, f"SELECT {_RESULT_COLUMNS} FROM results ORDER BY id")
+
+    def result(self, result_id: str) -> StoredResult:
+        found = re.fullmatch(r"[rR](\d{1,15})", result_id.strip())
+        statement = f"SELECT {_RESULT_COLUMNS} FROM results WHERE id = ?"
+        if found and (rows := self._read(StoredResult, statement, int(found[1]))):
+            return rows[0]
+        count = self.database.query("SELECT count(*) FROM results")[0][0]
+        held = f"results r1 to r{count}" if count else "no results yet"
+        raise InputError(f"There is no result {result_id}. The study has {held}.")
+
+    def result_data(self, stored: StoredResult) -> bytes:
+        number = int(stored.result_id[1:])
+        return bytes(self.database.query("SELECT data FROM results WHERE id = ?", number)[0][0])
+
+    def result_ids_by_use(self) -> list[str]:
+        """The results that the calls used, in that order and with repeats."""
+        rows = self.database.query("SELECT used_result_ids FROM calls ORDER BY id")
+        return [result_id for row in rows for result_id in json.loads(row[0])]
+
+    def current_fingerprints(self) -> set[str | None]:
+        """A result is fresh if its fingerprint is one of these."""
+        selected = [subject for subject in SUBJECTS.values() if self.states.log(subject)]
+        return {None, *(self.states.held(subject).fingerprint for subject in selected)}
+
+    def calls(self) -> list[Call]:
+        return self._read(Call, "SELECT * FROM calls ORDER BY id")
+
+    def turns(self) -> list[Turn]:
+        return self._read(Turn, "SELECT * FROM turns ORDER BY id")
+
+    def record(self, table: str, entry: Any) -> int:
+        """Append a dataclass to the table of that name; lists and dictionaries go in as JSON."""
+        columns = {
+            name: json.dumps(value) if isinstance(value, list | dict) else value
+            for name, value in asdict(entry).items()
+        }
+        return self.database.insert(table, **columns)
+
+    def _read(self, kind: type[Entry], statement: str, *values: Any) -> list[Entry]:
+        as_json = {
+            field.name
+            for field in fields(kind)  # type: ignore[arg-type]
+            if getattr(field.type, "__origin__", None) in (list, dict)
+        }
+        return [
+            kind(**{k: json.loads(v) if k in as_json else v for k, v in dict(row).items()})
+            for row in self.database.query(statement, *values)
+        ]
