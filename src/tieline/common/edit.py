@@ -1,11 +1,13 @@
 """A change to a case, in a form that a study can log and apply again."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 Case = TypeVar("Case")
+
+EDIT_KINDS: "dict[str, type[Edit[Any]]]" = {}
 
 
 class Edit(BaseModel, Generic[Case]):
@@ -13,11 +15,9 @@ class Edit(BaseModel, Generic[Case]):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    kinds: ClassVar[dict[str, type["Edit[Any]"]]] = {}
-
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        Edit.kinds[cls.__name__] = cls
+        EDIT_KINDS[cls.__name__] = cls
 
     @abstractmethod
     def apply(self, case: Case) -> Case:

@@ -22,9 +22,12 @@ class ShownTable:
     rows: list[list[str]]
 
 
+Block = Paragraph | ShownTable
+
+
 @dataclass
 class Answer:
-    blocks: list[Paragraph | ShownTable] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
 
     def extend(self, other: "Answer") -> None:

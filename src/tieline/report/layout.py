@@ -8,7 +8,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from tieline.report.answer import Answer, Paragraph, ShownTable
+from tieline.report.answer import Answer, Block, Paragraph, ShownTable
 
 _STYLES = {"finding": "bold", "note": "dim"}
 _PLAIN_TABLE_WIDTH = 100
@@ -37,7 +37,7 @@ def plain_text(answer: Answer) -> str:
     return "\n".join(lines)
 
 
-def _spaced(answer: Answer) -> list[tuple[Paragraph | ShownTable, bool]]:
+def _spaced(answer: Answer) -> list[tuple[Block, bool]]:
     """Each block, and whether a blank line goes before it."""
     roles = [getattr(block, "role", "table") for block in answer.blocks]
     joined = {("finding", "text"), ("text", "item"), ("item", "item"), ("note", "note")}

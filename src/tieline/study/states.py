@@ -6,7 +6,7 @@ States form a tree that only grows. Undo moves the head to its parent, so nothin
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 
-from tieline.common.edit import Edit
+from tieline.common.edit import EDIT_KINDS, Edit
 from tieline.common.errors import InputError
 from tieline.common.packing import digest, pack, unpack
 from tieline.study.database import Database, StudyError
@@ -93,9 +93,9 @@ class States:
             return known
         case = unpack(subject.case_type, self.input(log[0].case_digest or ""))
         for state in log[1:]:
-            if state.edit_kind not in Edit.kinds:
+            if state.edit_kind not in EDIT_KINDS:
                 raise StudyError(f'The edit "{state.description}" needs a plug-in that is missing.')
-            case = Edit.kinds[state.edit_kind].model_validate_json(state.edit or "").apply(case)
+            case = EDIT_KINDS[state.edit_kind].model_validate_json(state.edit or "").apply(case)
         return self._remember(log, Held(case, digest(pack(case))))
 
     def select(self, subject: Subject[Case], case: Case, description: str) -> None:

@@ -1,0 +1,5 @@
+"""`python -m tieline`."""
+
+from tieline.interfaces.cli import main
+
+main()

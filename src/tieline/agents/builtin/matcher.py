@@ -1,0 +1,151 @@
+"""Matching one capability's phrasings against a stretch of a request."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from tieline.agents.builtin.patterns import Choice, Node, Repeat, Slot, Within, Word, parse
+from tieline.agents.builtin.slots import inner_type, read_slot
+from tieline.agents.builtin.words import FILLER_FORMS, Token
+from tieline.capabilities.registry import Capability
+
+# Any capability that takes a case takes it anywhere in the request.
+_CASE_OPTION = "[using | with] [case | file] {case} [[-] bus] [test] [case | file]"
+_NEW_ITEM = object()
+
+Binding = tuple[tuple[str, ...], Any]  # the path of an argument or of its field, and a value
+
+
+class Partial(NamedTuple):
+    """How far a match has come."""
+
+    end: int
+    bindings: tuple[Binding, ...]
+    words: int  # how many words of the phrasing it met: more means a closer fit
+
+
+class Match(NamedTuple):
+    end: int
+    arguments: dict[str, Any]
+    words: int
+
+
+def option_phrases(capability: Capability) -> list[str]:
+    return [*capability.options, *([_CASE_OPTION] if "case" in capability.parameters else [])]
+
+
+class Matcher:
+    def __init__(self, capability: Capability, tokens: Sequence[Token], known: Collection[str]):
+        self._capability = capability
+        self._tokens = tokens
+        self._known = known
+        self._options = [parse(phrase) for phrase in option_phrases(capability)]
+        self._asides: dict[int, list[Partial]] = {}
+        self._in_option = False
+
+    def matches(self, start: int) -> Iterator[Match]:
+        for phrasing in self._capability.phrasings:
+            for found in self._match(parse(phrasing), [Partial(start, (), 0)], ()):
+                for whole in self._skip(found) if found.end > start else ():
+                    if (arguments := self._arguments(whole.bindings)) is not None:
+                        yield Match(whole.end, arguments, whole.words)
+
+    def _match(self, node: Node, partials: list[Partial], scope: tuple[str, ...]) -> list[Partial]:
+        found: list[Partial] = []
+        match node:
+            case Choice(sequences):
+                for sequence in sequences:
+                    reached = partials
+                    for child in sequence:
+                        if not (reached := self._match(child, reached, scope)):
+                            break
+                    found += reached
+            case Repeat(body):
+                while partials:
+                    passed = min(partial.end for partial in partials)
+                    partials = [p for p in self._match(body, partials, scope) if p.end > passed]
+                    found += partials
+            case Within(name, body):
+                opened = [_bind(partial, (name,), _NEW_ITEM) for partial in partials]
+                found = self._match(body, opened, (name,))
+            case Slot(name, _, str(fixed)):
+                found = [_bind(partial, (*scope, name), fixed) for partial in partials]
+            case Word() | Slot():
+                for partial in partials:
+                    for at in self._skip(partial):
+                        if at.end < len(self._tokens):
+                            found += self._read(node, at, scope)
+        return _closest(found) if len(found) > 1 else found
+
+    def _read(self, node: Word | Slot, at: Partial, scope: tuple[str, ...]) -> list[Partial]:
+        if isinstance(node, Word):
+            if self._tokens[at.end].form != node.form:
+                return []
+            return [Partial(at.end + 1, at.bindings, at.words + (node.form not in FILLER_FORMS))]
+        path = (*scope, node.name)
+        kind = inner_type(self._annotation(path))[0]
+        return [
+            _bind(at._replace(end=end), path, -value if node.negated else value)
+            for value, end in read_slot(node.name, kind, self._tokens, at.end, self._known)
+        ]
+
+    def _skip(self, partial: Partial) -> list[Partial]:
+        """Every place that fillers and options lead to from here."""
+        if self._in_option:
+            return [partial._replace(end=end) for end in self._past_fillers(partial.end)]
+        return [
+            Partial(aside.end, partial.bindings + aside.bindings, partial.words + aside.words)
+            for aside in self._asides_from(partial.end)
+        ]
+
+    def _past_fillers(self, start: int) -> range:
+        end = start
+        while end < len(self._tokens) and self._tokens[end].form in FILLER_FORMS:
+            end += 1
+        return range(start, end + 1)
+
+    def _asides_from(self, start: int) -> list[Partial]:
+        if start not in self._asides:
+            self._in_option = True
+            here = [Partial(start, (), 0)]
+            options = [p for o in self._options for p in self._match(o, here, ()) if p.end > start]
+            self._in_option = False
+            self._asides[start] = _closest(
+                [Partial(end, (), 0) for end in self._past_fillers(start)]
+                + [
+                    Partial(rest.end, option.bindings + rest.bindings, option.words + rest.words)
+                    for option in options
+                    for rest in self._asides_from(option.end)
+                    if not dict(option.bindings).keys() & dict(rest.bindings).keys()
+                ]
+            )
+        return self._asides[start]
+
+    def _annotation(self, path: tuple[str, ...]) -> Any:
+        annotation = self._capability.parameters[path[0]].annotation
+        for name in path[1:]:
+            annotation = inner_type(annotation)[0].model_fields[name].annotation
+        return annotation
+
+    def _arguments(self, bindings: tuple[Binding, ...]) -> dict[str, Any] | None:
+        """None if one argument was given two values."""
+        arguments: dict[str, Any] = {}
+        opened: dict[str, dict[str, Any]] = {}
+        for path, value in bindings:
+            if value is _NEW_ITEM:
+                value = opened[path[0]] = {}
+            holder = opened[path[0]] if len(path) > 1 else arguments
+            if inner_type(self._annotation(path))[1]:
+                holder.setdefault(path[-1], []).append(value)
+            elif holder.setdefault(path[-1], value) != value:
+                return None
+        return arguments
+
+
+def _bind(partial: Partial, path: tuple[str, ...], value: Any) -> Partial:
+    return partial._replace(bindings=(*partial.bindings, (path, value)))
+
+
+def _closest(partials: list[Partial]) -> list[Partial]:
+    """Of those that read the same tokens in the same way, the one that met most words."""
+    by_fit = sorted(partials, key=lambda partial: partial.words)
+    return list({(partial.end, partial.bindings): partial for partial in by_fit}.values())

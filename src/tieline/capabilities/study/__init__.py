@@ -1,0 +1,1 @@
+"""Capabilities of the study itself, whichever field it is about."""

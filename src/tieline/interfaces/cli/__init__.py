@@ -1,0 +1,48 @@
+"""The command line. Each module here registers its commands, and imports no solver to do so."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from tieline.common.errors import InputError
+
+_INTERRUPTED, _INTERNAL_FAULT = 130, 70
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    import typer
+
+    from tieline.interfaces.cli import frame
+    from tieline.interfaces.terminal import complain
+
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
+    try:
+        status = frame.app(list(arguments), prog_name="tieline", standalone_mode=False)
+        if status != _INTERRUPTED:
+            return int(status or 0)
+        message = "Interrupted. The study is as it was before this command."
+    except typer.TyperException as error:
+        status, message = frame.BAD_INPUT, f"{error.format_message()} See `tieline --help`."
+    except InputError as error:
+        status, message = frame.BAD_INPUT, str(error)
+    except Exception as error:
+        if os.environ.get("TIELINE_DEBUG"):
+            raise
+        status = _INTERNAL_FAULT
+        message = (
+            f"tieline failed through a fault of its own ({type(error).__name__}: {error}). "
+            "The study is unchanged. TIELINE_DEBUG=1 shows the details to report."
+        )
+    if "--json" in arguments:
+        frame.print_json({"status": "error", "message": message})
+    else:
+        complain(message)
+    return int(status)
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

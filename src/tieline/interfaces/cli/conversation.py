@@ -1,0 +1,57 @@
+"""`tieline` and `tieline ask`."""
+
+from typing import Annotated
+
+import typer
+
+from tieline.interfaces import terminal
+from tieline.interfaces.cli.frame import (
+    BAD_INPUT,
+    NO_SOLUTION,
+    Common,
+    app,
+    command,
+    print_json,
+    with_common_options,
+)
+
+_EXIT_STATUS = {"answered": 0, "failed": NO_SOLUTION, "needs_clarification": BAD_INPUT}
+
+
+@app.callback(invoke_without_command=True)
+@with_common_options
+def root(
+    common: Common,
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> int:
+    """Ask power-system questions in plain language and get checked answers from real solvers.
+
+    Without a command, this opens the chat.
+    """
+    if version:
+        import importlib.metadata
+
+        print(f"tieline {importlib.metadata.version('tieline')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        from tieline.interfaces.chat import chat
+
+        chat(common.study, common.threads, common.cluster)
+    return 0
+
+
+@command()
+def ask(common: Common, text: Annotated[list[str], typer.Argument(metavar="TEXT")]) -> int:
+    """Answer one request, such as "Solve IEEE 118"."""
+    from tieline.agents.coordinator import Coordinator
+    from tieline.capabilities.files import Files
+
+    with common.runner(Files(overwrite=False)) as runner:
+        reply = Coordinator(runner).ask(" ".join(text))
+    if common.json:
+        unclear = reply.status == "needs_clarification"
+        print_json(reply.as_json() | ({"message": reply.answer} if unclear else {}))
+    else:
+        terminal.show(reply.content)
+    return _EXIT_STATUS[reply.status]

@@ -1,0 +1,95 @@
+"""The Python API: the same capabilities as the command line, as methods of a study."""
+
+import os
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from tieline.capabilities.context import load_result
+from tieline.capabilities.registry import all_capabilities
+from tieline.capabilities.result import Result
+from tieline.capabilities.runner import Runner
+from tieline.common.errors import InputError
+from tieline.common.packing import pack
+from tieline.common.workers import Workers, available_cores
+from tieline.study import study as stored
+
+if TYPE_CHECKING:
+    from tieline.agents.workflow import Reply
+
+
+class Study:
+    """Cases, edits and results, kept in a file or (without a path) in memory.
+
+    Every capability is a method: `study.solve_acopf_case("ieee118")`.
+    """
+
+    def __init__(
+        self,
+        path: str | Path | None = None,
+        *,
+        threads: int | None = None,
+        cluster: str | None = None,
+    ) -> None:
+        workers = Workers(threads or available_cores(), cluster)
+        self.runner = Runner(stored.Study(None if path is None else Path(path)), workers)
+
+    def ask(self, request: str) -> "Reply":
+        """Answer a request in plain language."""
+        from tieline.agents.coordinator import Coordinator
+
+        return Coordinator(self.runner).ask(request)
+
+    def call(self, capability: str, /, **arguments: Any) -> Result:
+        """Run a capability by name. A grid `case` may also be a network in memory."""
+        given = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in arguments.items()}
+        inputs = []
+        if not isinstance(given.get("case"), str | None):
+            from tieline.grid.readers import load_network
+
+            network = load_network(given["case"])
+            given["case"], inputs = network.name, [pack(network)]
+        return self.runner.call(capability, given, inputs).result
+
+    def result(self, result_id: str) -> Result:
+        return load_result(self.runner.study, result_id)
+
+    def close(self) -> None:
+        self.runner.study.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name not in all_capabilities():
+            raise AttributeError(f"A study has no attribute or capability named {name}.")
+        capability = all_capabilities()[name]
+
+        @wraps(capability.function, assigned=("__name__", "__doc__"))
+        def method(*values: Any, **named: Any) -> Result:
+            if len(values) > len(capability.parameters):
+                raise InputError(f"{name} takes {', '.join(capability.parameters) or 'nothing'}.")
+            return self.call(
+                name, **dict(zip(capability.parameters, values, strict=False)), **named
+            )
+
+        return method
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *all_capabilities()]
+
+
+def ask(request: str) -> "Reply":
+    """Answer one request, keeping nothing."""
+    with Study() as study:
+        return study.ask(request)
+
+
+def call(capability: str, /, **arguments: Any) -> Result:
+    """Run one capability, keeping nothing."""
+    with Study() as study:
+        return study.call(capability, **arguments)
