@@ -1,0 +1,1 @@
+"""AC optimal power flow: the formulation, two solvers for it, and explanations."""
