@@ -91,10 +91,15 @@ class Context:
         shown = {name: _brief(value) for name, value in options.items()}
         return self._add(result, key if result.is_reusable else None, fingerprint, shown)
 
-    def store(self, result: R) -> R:
-        """Give an id to a result that is not cached. The one that a call returns gets it anyway."""
+    def store(self, result: R, drawn_from: Result | None = None) -> R:
+        """Give an id to a result that is not cached. The one that a call returns gets it anyway.
+
+        A result that is drawn from another is as fresh or as outdated as that one.
+        """
         if result.result_id:
             return result
+        if drawn_from:
+            return self._add(result, None, self.study.result(drawn_from.result_id).fingerprint, {})
         held = self.study.states.held(self.subject) if self.subject else None
         return self._add(result, None, held.fingerprint if held else None, {})
 

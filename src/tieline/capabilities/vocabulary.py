@@ -75,5 +75,7 @@ PARTS = {
     "generator": "(generator | unit | plant) bus {bus} [(unit | id) {unit}]"
     " | (generator | unit) {unit} bus {bus} | bus {bus} (generator | unit [{unit}])"
     " | (generator | unit) at! {bus}",
+    "condition": "{column} ((above | over | > | greater than | more than) {test=>}"
+    " | (below | under | < | less than) {test=<} | (= | is! | equals) {test==}) {value}",
     "bus": "bus [number | #] {bus}",
 }

@@ -65,6 +65,15 @@ def unit_text(name: str, currency: str = "") -> str:
     return printable(f"{currency if unit.is_money else ''} {unit.symbol}".strip())
 
 
+def heading(name: str) -> str:
+    """A field's name in words, without its unit."""
+    for end, unit in _UNITS.items():
+        if unit.symbol and end.startswith("_") and name.endswith(end):
+            name = name.removesuffix(end)
+            break
+    return name.replace("_", " ").capitalize()
+
+
 def field_name(path: str) -> str:
     """The last name in a path, which carries the unit."""
     return str([name for name, _ in _STEP.findall(path) if name][-1])

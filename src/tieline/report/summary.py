@@ -64,6 +64,12 @@ class Summary:
             )
         )
 
+    def cells(self, headers: list[str], rows: Iterable[list[str]], title: str = "") -> None:
+        """A table of templates: a label, then figures."""
+        if filled := [[self.fill(template) for template in row] for row in rows]:
+            numeric = [position > 0 for position in range(len(headers))]
+            self.answer.blocks.append(ShownTable(self.fill(title), headers, numeric, filled))
+
     def figure(self, path: str, style: str = "") -> str:
         """Print one field and record where it came from."""
         path = self.prefix + path
