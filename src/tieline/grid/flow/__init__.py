@@ -1,0 +1,1 @@
+"""Power flow: AC by Newton's method on many outages at once, and DC."""

@@ -1,0 +1,1 @@
+"""Contingency analysis: outages, their sweep, and what it finds."""
