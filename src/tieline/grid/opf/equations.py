@@ -25,6 +25,7 @@ class Evaluation(NamedTuple):
     gradient: Floats  # of L, like the state; so the places of λP and λQ hold the balances
     excess: Floats  # per limit: value − bound
     flow_slopes: Floats  # [branch, local variable, flow]
+    shunt_slopes: Floats  # [bus, 2]: of the P and Q that the shunt draws, by V
     limit_slopes: Floats  # [branch, local variable, limit]
     branch_curvature: Floats  # [branch, 6]: ∂²L by δδ, δ·from, δ·to, from², from·to, to²
     voltage_curvature: Floats  # per bus: the shunt's share of ∂²L/∂V²
@@ -38,6 +39,7 @@ def new_evaluation(model: Model) -> Evaluation:
         (4 * buses + injections,),
         model.bound.shape,
         (branches, 3, 4),
+        (buses, 2),
         (branches, 3, 4),
         (branches, 6),
         (buses,),
@@ -61,6 +63,7 @@ def _evaluate_buses(model: Model, state: Floats, y: Floats, out: Evaluation) -> 
         x, row = load(state, bus, 4), 2 * len(model.ends) + bus
         shunt, multiplier = load(model.shunt, bus, 2), load(y, row, 2)
         store(out.phasor, bus, pack((np.cos(x[0]), np.sin(x[0]))))
+        store(out.shunt_slopes, bus, shunt * (2 * x[1]))
         curvature = out.voltage_curvature[bus] = 2 * (x[2] * shunt[0] + x[3] * shunt[1])
         balance = load(model.demand, bus, 2) + shunt * (x[1] * x[1])
         by_voltage = curvature * x[1] + multiplier[0] - multiplier[1]

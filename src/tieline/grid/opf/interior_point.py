@@ -81,5 +81,6 @@ def solve(problem: Problem, settings: Settings) -> Solution:
         x += primal * dx
         z += primal * dz
         y += dual * dy
+    problem.turn_to_references(x)
     x[is_price] /= scale
     return Solution(x, y[:size] / scale, iteration, outcome, gap)

@@ -97,6 +97,13 @@ class Problem:
             rows[second:third].reshape(-1, 2),
         )
 
+    def turn_to_references(self, state: Floats) -> None:
+        """Add to each island's angles what gives its reference bus the angle that is held."""
+        angles = self.bus_part(state)[:, ANGLE]
+        references = np.searchsorted(self.buses, self.topology.references)
+        turn = self.bus_part(self.held)[references, ANGLE] - angles[references]
+        angles += turn[self.topology.island[self.buses]]
+
     def operating_point(self, state: Floats) -> OperatingPoint:
         network, power = self.network, self.injection_part(state)
         voltages = np.zeros((2, len(network.buses)))

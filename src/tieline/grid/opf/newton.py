@@ -15,7 +15,7 @@ import numpy as np
 
 from tieline.common.arrays import Floats
 from tieline.grid.opf.equations import Evaluation
-from tieline.grid.opf.model import Model, Problem
+from tieline.grid.opf.model import ANGLE, Model, Problem
 from tieline.numerics import simd
 from tieline.numerics.block_ldl import BlockMatrix, block_matrix
 from tieline.numerics.jit import kernel, step
@@ -39,6 +39,12 @@ def newton_system(problem: Problem) -> NewtonSystem:
     one, other = np.concatenate([model.ends, model.injection_bus]).T
     matrix, slots = block_matrix(len(model.demand), one, other)
     stiffness = np.where(np.isnan(problem.held), 0.0, _RIGID)
+    # Only differences of angles matter, so any bus can be its island's anchor. Anchoring any but
+    # the last to be eliminated can leave a pivot with no variable to balance its P.
+    last = np.zeros(len(problem.topology.references), np.int32)
+    np.maximum.at(last, problem.topology.island[problem.buses], matrix.position)
+    problem.bus_part(stiffness)[:, ANGLE] = 0
+    problem.bus_part(stiffness)[matrix.order[last], ANGLE] = _RIGID
     return NewtonSystem(matrix, slots, stiffness, np.zeros(len(model.effect)))
 
 
@@ -54,7 +60,8 @@ def assemble(
         own = load(system.stiffness, bus, 4) + primal
         bounds = total(load(weight, 2 * len(model.ends) + bus, 2))
         voltage = own[1] + at.voltage_curvature[bus] + bounds
-        block = (own[0], 0, 0, 0, 0, voltage, 0, 0, 0, 0, -dual, 0, 0, 0, 0, -dual)
+        p, q = at.shunt_slopes[bus, 0], at.shunt_slopes[bus, 1]
+        block = (own[0], 0, 0, 0, 0, voltage, p, q, 0, p, -dual, 0, 0, q, 0, -dual)
         store(matrix.diagonal, matrix.position[bus], pack(block))
     _assemble_branches(model, at, weight, system)
     _assemble_injections(model, at, weight, primal, system)

@@ -111,7 +111,7 @@ class OpfProgram:
         bounds = np.flatnonzero(self._is_row[self._first_bound :])
         entries = (
             at.flow_slopes[:, _LOCAL] * _SIGN[:, None],
-            2 * model.shunt * x[self._voltages, None],
+            at.shunt_slopes,
             -model.effect,
             at.limit_slopes[limited, :, limit][:, _LOCAL] * _SIGN,
             np.where(bounds % 2 == UPPER, 1.0, -1.0),

@@ -17,6 +17,7 @@ def starting_state(problem: Problem, system: NewtonSystem) -> Floats:
     power = problem.injection_part(state)
     power[:] = _dispatch(problem)
     problem.bus_part(state)[:, :2] = _voltages(problem, system, power)
+    problem.turn_to_references(state)
     return np.where(np.isnan(problem.held), state, problem.held)
 
 
@@ -77,6 +78,5 @@ def _voltages(problem: Problem, system: NewtonSystem, power: Floats) -> Floats:
     offset = log_middle[model.ends[:, 0]] - log_middle[model.ends[:, 1]]
     solution[:, VOLTAGE] = spread(strength * (np.log(branches.ratio[problem.branches]) - offset))
     solve(system.matrix, solution.ravel())
-    reference = problem.network.buses.va_rad[problem.topology.references]
     voltage = _inside(middle * np.exp(solution[:, VOLTAGE]), lower, upper, P["vmargin"])
-    return np.column_stack([solution[:, ANGLE] + reference[island], voltage])
+    return np.column_stack([solution[:, ANGLE], voltage])
