@@ -36,6 +36,15 @@ CREATE TABLE turns (
     steps TEXT NOT NULL, figures TEXT NOT NULL, planner TEXT NOT NULL,
     started_at TEXT NOT NULL, seconds REAL NOT NULL
 );
+CREATE TABLE model_turns (
+    id INTEGER PRIMARY KEY, turn_id INTEGER REFERENCES turns, agent TEXT NOT NULL,
+    model TEXT NOT NULL, input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL,
+    seconds REAL NOT NULL, error TEXT NOT NULL
+);
+CREATE TABLE slips (
+    id INTEGER PRIMARY KEY, turn_id INTEGER REFERENCES turns, agent TEXT NOT NULL,
+    kind TEXT NOT NULL, cause TEXT NOT NULL, draft TEXT NOT NULL
+);
 """
 
 

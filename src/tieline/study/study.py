@@ -49,6 +49,32 @@ class Turn:
     id: int | None = None
 
 
+@dataclass(frozen=True)
+class ModelTurn:
+    """One request to a language model."""
+
+    agent: str
+    model: str
+    input_tokens: int
+    output_tokens: int
+    seconds: float
+    error: str = ""
+    turn_id: int | None = None
+    id: int | None = None
+
+
+@dataclass(frozen=True)
+class Slip:
+    """Something that a model wrote and that was not let through."""
+
+    agent: str
+    kind: str
+    cause: str
+    draft: str
+    turn_id: int | None = None
+    id: int | None = None
+
+
 Entry = TypeVar("Entry")
 
 _RESULT_COLUMNS = "'r' || id AS result_id, kind, fingerprint, options, call_id"
@@ -113,6 +139,12 @@ class Study:
 
     def turns(self) -> list[Turn]:
         return self._read(Turn, "SELECT * FROM turns ORDER BY id")
+
+    def model_turns(self) -> list[ModelTurn]:
+        return self._read(ModelTurn, "SELECT * FROM model_turns ORDER BY id")
+
+    def slips(self) -> list[Slip]:
+        return self._read(Slip, "SELECT * FROM slips ORDER BY id")
 
     def record(self, table: str, entry: Any) -> int:
         """Append a dataclass to the table of that name; lists and dictionaries go in as JSON."""

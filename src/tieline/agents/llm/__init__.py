@@ -1,0 +1,1 @@
+"""The agents that use a language model. Only these modules import PydanticAI."""
