@@ -15,7 +15,7 @@ from tieline.common.packing import digest, pack, unpack
 from tieline.common.text import counted
 from tieline.common.workers import Workers
 from tieline.study.database import StudyError
-from tieline.study.states import Subject
+from tieline.study.states import Subject, stored_form
 from tieline.study.study import Study
 
 T = TypeVar("T")
@@ -26,11 +26,12 @@ def load_result(study: Study, result_id: str) -> Result:
     stored = study.result(result_id)
     if stored.kind not in Result.kinds:
         raise StudyError(f"Result {result_id} ({stored.kind}) needs a plug-in that is missing.")
-    result = unpack(Result.kinds[stored.kind], study.result_data(stored))
+    with stored_form(f"Result {result_id}"):
+        result = unpack(Result.kinds[stored.kind], study.result_data(stored))
     return result.model_copy(update={"result_id": stored.result_id})
 
 
-def _brief(option: object) -> Any:
+def _shown(option: object) -> Any:
     """An option as the record shows it: itself or, if it is large (a policy), its hash."""
     data = pack(option)
     return unpack(object, data) if len(data) < 1000 and b'{"$' not in data else digest(data)[:16]
@@ -88,7 +89,7 @@ class Context:
         if result_id := self.study.cached_result_id(key):
             return self.result(result_id, kind)
         result = compute()
-        shown = {name: _brief(value) for name, value in options.items()}
+        shown = {name: _shown(value) for name, value in options.items()}
         return self._add(result, key if result.is_reusable else None, fingerprint, shown)
 
     def store(self, result: R, drawn_from: Result | None = None) -> R:

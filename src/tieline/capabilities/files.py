@@ -1,5 +1,7 @@
 """Which files a call may read and write."""
 
+import os
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +19,14 @@ class Files:
     def path(self, name: str | Path) -> Path:
         if "\0" in str(name):
             raise InputError("A file name cannot hold a null character.")
-        if self.root is None:
-            return Path(name).expanduser()
-        root = self.root.resolve()
-        path = (root / name).resolve()  # links are followed before the test
+        try:
+            path = Path(name).expanduser()
+            if self.root is None:
+                return path
+            root = self.root.resolve()
+            path = (root / path).resolve()  # links are followed before the test
+        except (RuntimeError, OSError) as error:  # an unknown ~user, or a loop of links
+            raise InputError(f"The path {name} leads nowhere. Check it.") from error
         if not path.is_relative_to(root):
             raise InputError(
                 f"{name} is outside the working folder. Move the file there, or start with --root."
@@ -29,19 +35,35 @@ class Files:
 
     def write(self, name: str | Path, writer: Callable[[Path], object], study: Path | None) -> None:
         """Have `writer` fill a temporary file, which then takes its place whole."""
-        path = self.path(name)
         try:
-            if not self.discard_output and path.exists():
-                if study is not None and path.samefile(study):
-                    raise InputError(f"{name} is the study itself. Choose another name.")
-                if not self.overwrite:
-                    raise InputError(f"{name} exists already. Choose another name.")
-            with TemporaryDirectory(dir=None if self.discard_output else path.parent) as folder:
-                draft = Path(folder, path.name)
-                writer(draft)
-                if not self.discard_output:
-                    draft.replace(path)
+            if self.discard_output:
+                with TemporaryDirectory() as folder:
+                    writer(Path(folder, Path(name).name))
+            else:
+                _write_whole(self._destination(name, study), writer)
         except OSError as error:
             raise InputError(
                 f"{name} cannot be written: {error.strerror}. Check the folder and its free space."
             ) from error
+
+    def _destination(self, name: str | Path, study: Path | None) -> Path:
+        path = self.path(name)
+        if path.exists():
+            if not path.is_file():
+                raise InputError(f"{name} is a folder or a device. Name a file.")
+            if study is not None and path.samefile(study):
+                raise InputError(f"{name} is the study itself. Choose another name.")
+            if not self.overwrite:
+                raise InputError(f"{name} exists already. Choose another name.")
+        return Path(os.path.realpath(path))  # a link stays, and its target is replaced
+
+
+def _write_whole(path: Path, writer: Callable[[Path], object]) -> None:
+    with TemporaryDirectory(dir=path.parent, prefix=".tieline-") as folder:
+        draft = Path(folder, path.name)
+        writer(draft)
+        with draft.open("r+b") as stream:
+            os.fsync(stream.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)

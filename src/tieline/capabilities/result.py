@@ -1,5 +1,7 @@
 """What a capability returns."""
 
+import json
+import re
 from abc import abstractmethod
 from typing import Any, ClassVar
 
@@ -10,6 +12,7 @@ from tieline.report.answer import Answer
 from tieline.report.summary import Summary
 
 _NO_SOLUTION = {"diverged", "infeasible", "failed"}
+_VALIDATION = re.compile(r"status|solver|check|validation|max_\w*(mismatch|violation|residual)\w*")
 
 
 class Result(Record):
@@ -37,6 +40,12 @@ class Result(Record):
     def is_reusable(self) -> bool:
         """Whether the cache may return it. The result of interrupted work is not."""
         return True
+
+    @property
+    def validation(self) -> dict[str, Any]:
+        """The fields that say how it was solved and checked. The log keeps them with the call."""
+        names = {name for name in type(self).model_fields if _VALIDATION.fullmatch(name)}
+        return dict(json.loads(self.model_dump_json(include=names)))
 
     def answer(self) -> Answer:
         say = Summary(self)

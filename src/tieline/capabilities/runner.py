@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic import BaseModel
+
 from tieline.capabilities.context import Context
 from tieline.capabilities.files import Files
 from tieline.capabilities.registry import find_capability
@@ -54,8 +56,8 @@ class Runner:
         validated = capability.validate(arguments)
         given = validated.model_dump(mode="json", exclude_unset=True)
         context = Context(self.study, self.workers, self.files, inputs)
-        started_at, start = timestamp(), time.perf_counter()
-        with self.study.database.transaction():
+        with self.study.database.transaction(self._report_waiting):
+            started_at, start = timestamp(), time.perf_counter()
             state_before = self.study.states.head
             result = context.store(capability.function(context, **dict(validated)))
             companions = [context.store(companion) for companion in context.companions]
@@ -63,6 +65,8 @@ class Runner:
             call = Call(
                 capability=name,
                 arguments=given,
+                defaults=defaults_of(validated),
+                validation=result.validation,
                 result_id=result.result_id,
                 cached=cached,
                 used_result_ids=list(context.used),
@@ -76,6 +80,14 @@ class Runner:
             self.study.record("calls", call)
             notices = context.notices + _edits_in_force(context)
         return Outcome(name, given, result, cached, companions, notices)
+
+    def _report_waiting(self) -> None:
+        self.workers.progress("Waiting for the study", 0, None)
+
+
+def defaults_of(arguments: BaseModel) -> dict[str, Any]:
+    """The arguments that were left out, with the values that they took."""
+    return arguments.model_dump(mode="json", exclude=arguments.model_fields_set)
 
 
 def _edits_in_force(context: Context) -> list[str]:

@@ -3,15 +3,22 @@
 States form a tree that only grows. Undo moves the head to its parent, so nothing is ever lost.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Generic, TypeVar, cast
+
+from pydantic import ValidationError
 
 from tieline.common.edit import EDIT_KINDS, Edit
 from tieline.common.errors import InputError
 from tieline.common.packing import digest, pack, unpack
+from tieline.common.text import printable
 from tieline.study.database import Database, StudyError
 
 Case = TypeVar("Case")
+
+_MOST_REMEMBERED = 8
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,11 @@ class State:
     edit_kind: str | None
     edit: str | None
     description: str
+    checksum: str  # of this entry and all that lead to it
+
+    def checksum_after(self, parent: "State | None") -> str:
+        content = (self.subject, self.case_digest, self.edit_kind, self.edit, self.description)
+        return digest(ascii((parent and parent.checksum, self.id, content)).encode())[:32]
 
 
 @dataclass(frozen=True)
@@ -52,65 +64,95 @@ class Held(Generic[Case]):
     fingerprint: str
 
 
+@contextmanager
+def stored_form(what: str) -> Iterator[None]:
+    """Explain a stored value that no longer fits its class."""
+    try:
+        yield
+    except ValidationError as error:
+        raise StudyError(
+            f"{what} was stored in a form that this version of tieline, or of its plug-in, "
+            "cannot read. `tieline log` gives the version that stored it."
+        ) from error
+
+
 class States:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._known: dict[tuple[str | None, ...], Held[Any]] = {}
+        # Both go by checksum and not by id alone: ids are used again after a rollback.
+        self._known: dict[str, Held[Any]] = {}
+        self._last_history: list[State] = []
 
     @property
     def head(self) -> int | None:
-        return cast(int | None, self._database.query("SELECT state_id FROM head")[0][0])
+        if not (rows := self._database.query("SELECT state_id FROM head")):
+            raise self._database.damaged("its current state is missing")
+        return cast(int | None, rows[0][0])
 
     def move_head(self, state_id: int | None) -> None:
         self._database.query("UPDATE head SET state_id = ?", state_id)
 
     def history(self, state_id: int | None) -> list[State]:
         """The entries that lead to a state, oldest first."""
-        rows = self._database.query(
-            "WITH RECURSIVE line AS (SELECT * FROM states WHERE id = ? UNION ALL "
-            "SELECT states.* FROM states JOIN line ON states.id = line.parent_id) "
-            "SELECT * FROM line ORDER BY id",
-            state_id,
-        )
-        return [State(**row) for row in rows]
+        # Only what the last history lacks is read, so a long log does not slow each call.
+        history, unchecked = self._last_history.copy(), []
+        while state_id is not None:
+            state = self._read(state_id)
+            while history and history[-1].id > state_id:
+                history.pop()
+            if history and history[-1] == state:
+                break
+            unchecked.append(state)
+            state_id = state.parent_id
+        else:
+            history.clear()
+        for state in reversed(unchecked):
+            if state.checksum != state.checksum_after(history[-1] if history else None):
+                raise self._database.damaged(f"entry {state.id} of its edit log has changed")
+            history.append(state)
+        self._last_history = history
+        return history.copy()
 
     def log(self, subject: Subject[Any], state_id: int | None = None) -> list[State]:
         """The subject's latest selection and its edits since, at the head or at a given state."""
         entries: list[State] = []
-        for state in self.history(state_id or self.head):
+        for state in reversed(self.history(state_id or self.head)):
             if state.subject == subject.name:
-                if state.case_digest:
-                    entries.clear()
                 entries.append(state)
-        return entries
+                if state.case_digest:
+                    break
+        return entries[::-1]
 
     def held(self, subject: Subject[Case], state_id: int | None = None) -> Held[Case]:
         """The subject's case with its edits applied."""
         log = self.log(subject, state_id)
         if not log:
             raise InputError(subject.none_selected)
-        if known := self._known.get(_key(log)):
+        if known := self._known.get(log[-1].checksum):
             return known
-        case = unpack(subject.case_type, self.input(log[0].case_digest or ""))
+        with stored_form(f"The case {log[0].description}"):
+            case = unpack(subject.case_type, self.input(log[0].case_digest or ""))
         for state in log[1:]:
-            if state.edit_kind not in EDIT_KINDS:
-                raise StudyError(f'The edit "{state.description}" needs a plug-in that is missing.')
-            case = EDIT_KINDS[state.edit_kind].model_validate_json(state.edit or "").apply(case)
-        return self._remember(log, Held(case, digest(pack(case))))
+            case = _stored_edit(state).apply(case)
+        return self._remember(log[-1], Held(case, digest(pack(case))))
 
     def select(self, subject: Subject[Case], case: Case, description: str) -> None:
         held = Held(case, self.keep_input(case))
         log = self.log(subject)
         if len(log) != 1 or log[0].case_digest != held.fingerprint:
-            self._append(subject, description, case_digest=held.fingerprint)
-        self._remember(self.log(subject), held)
+            log = [self._append(subject, description, case_digest=held.fingerprint)]
+        self._remember(log[0], held)
 
     def edit(self, subject: Subject[Case], edit: Edit[Case]) -> Case:
         before = self.held(subject).case
         after = edit.apply(before)
-        kind = type(edit).__name__
-        self._append(subject, edit.describe(before), edit_kind=kind, edit=edit.model_dump_json())
-        return self._remember(self.log(subject), Held(after, digest(pack(after)))).case
+        state = self._append(
+            subject,
+            edit.describe(before),
+            edit_kind=type(edit).__name__,
+            edit=edit.model_dump_json(),
+        )
+        return self._remember(state, Held(after, digest(pack(after)))).case
 
     def keep_input(self, value: object) -> str:
         """Store what was read from a file, so that the study needs the file no more."""
@@ -120,29 +162,44 @@ class States:
         return key
 
     def input(self, key: str) -> bytes:
-        return bytes(self._database.query("SELECT data FROM inputs WHERE digest = ?", key)[0][0])
+        rows = self._database.query("SELECT data FROM inputs WHERE digest = ?", key)
+        data = rows[0][0] if rows else None
+        if not isinstance(data, bytes) or digest(data) != key:
+            raise self._database.damaged("a stored case has changed")
+        return data
 
-    def _append(self, subject: Subject[Any], description: str, **columns: str) -> None:
-        self.move_head(
-            self._database.insert(
-                "states",
-                parent_id=self.head,
-                subject=subject.name,
-                description=description,
-                **columns,
-            )
-        )
+    def _read(self, state_id: int) -> State:
+        statement = "SELECT * FROM states WHERE id = ? AND coalesce(parent_id, 0) < id"
+        if not (rows := self._database.query(statement, state_id)):
+            raise self._database.damaged(f"entry {state_id} of its edit log is missing")
+        return self._database.entry(State, rows[0])
 
-    def _remember(self, log: list[State], held: Held[Case]) -> Held[Case]:
+    def _append(
+        self,
+        subject: Subject[Any],
+        description: str,
+        case_digest: str | None = None,
+        edit_kind: str | None = None,
+        edit: str | None = None,
+    ) -> State:
+        parent = self._read(head) if (head := self.head) else None
+        number = self._database.query("SELECT coalesce(max(id), 0) + 1 FROM states")[0][0]
+        text = printable(description)
+        state = State(number, head, subject.name, case_digest, edit_kind, edit, text, "")
+        state = replace(state, checksum=state.checksum_after(parent))
+        self.move_head(self._database.insert("states", **asdict(state)))
+        return state
+
+    def _remember(self, state: State, held: Held[Case]) -> Held[Case]:
         if len(self._known) >= _MOST_REMEMBERED:
             del self._known[next(iter(self._known))]
-        self._known[_key(log)] = held
+        self._known[state.checksum] = held
         return held
 
 
-_MOST_REMEMBERED = 8
-
-
-def _key(log: list[State]) -> tuple[str | None, ...]:
-    # By content and not by id: ids are used again after a rollback.
-    return tuple(part for s in log for part in (s.case_digest, s.edit_kind, s.edit))
+def _stored_edit(state: State) -> Edit[Any]:
+    what = f'The edit "{state.description}"'
+    if state.edit_kind not in EDIT_KINDS:
+        raise StudyError(f"{what} needs a plug-in that is missing.")
+    with stored_form(what):
+        return EDIT_KINDS[state.edit_kind].model_validate_json(state.edit or "")

@@ -2,7 +2,8 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass, fields
+import zlib
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,11 +20,17 @@ class StoredResult:
     options: dict[str, Any]
     call_id: int
 
+    @property
+    def number(self) -> int:
+        return int(self.result_id[1:])
+
 
 @dataclass(frozen=True)
 class Call:
     capability: str
-    arguments: dict[str, Any]
+    arguments: dict[str, Any]  # those that were given
+    defaults: dict[str, Any]  # the values that the others had
+    validation: dict[str, Any]  # the result's status, and what its check found
     result_id: str
     cached: bool
     used_result_ids: list[str]  # every result that the call computed or took from the cache
@@ -95,14 +102,19 @@ class Study:
         call_id = self.database.query("SELECT coalesce(max(id), 0) + 1 FROM calls")[0][0]
         number = self.database.insert(
             "results",
+            id=self.next_result_number(kind),
             kind=kind,
             cache_key=cache_key,
             fingerprint=fingerprint,
             options=options,
             call_id=call_id,
+            checksum=zlib.crc32(data),
             data=data,
         )
         return f"r{number}"
+
+    def next_result_number(self, kind: str) -> int:
+        return int(self.database.query("SELECT coalesce(max(id), 0) + 1 FROM results")[0][0])
 
     def cached_result_id(self, cache_key: str) -> str | None:
         rows = self.database.query("SELECT id FROM results WHERE cache_key = ?", cache_key)
@@ -121,13 +133,16 @@ class Study:
         raise InputError(f"There is no result {result_id}. The study has {held}.")
 
     def result_data(self, stored: StoredResult) -> bytes:
-        number = int(stored.result_id[1:])
-        return bytes(self.database.query("SELECT data FROM results WHERE id = ?", number)[0][0])
+        statement = "SELECT checksum, data FROM results WHERE id = ?"
+        for checksum, data in self.database.query(statement, stored.number):
+            if isinstance(data, bytes) and zlib.crc32(data) == checksum:
+                return data
+        raise self.database.damaged(f"result {stored.result_id} has changed")
 
     def result_ids_by_use(self) -> list[str]:
         """The results that the calls used, in that order and with repeats."""
-        rows = self.database.query("SELECT used_result_ids FROM calls ORDER BY id")
-        return [result_id for row in rows for result_id in json.loads(row[0])]
+        statement = "SELECT value FROM calls, json_each(used_result_ids) ORDER BY calls.id, key"
+        return [row[0] for row in self.database.query(statement)]
 
     def current_fingerprints(self) -> set[str | None]:
         """A result is fresh if its fingerprint is one of these."""
@@ -155,12 +170,4 @@ class Study:
         return self.database.insert(table, **columns)
 
     def _read(self, kind: type[Entry], statement: str, *values: Any) -> list[Entry]:
-        as_json = {
-            field.name
-            for field in fields(kind)  # type: ignore[arg-type]
-            if getattr(field.type, "__origin__", None) in (list, dict)
-        }
-        return [
-            kind(**{k: json.loads(v) if k in as_json else v for k, v in dict(row).items()})
-            for row in self.database.query(statement, *values)
-        ]
+        return [self.database.entry(kind, row) for row in self.database.query(statement, *values)]
