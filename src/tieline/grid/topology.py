@@ -22,13 +22,19 @@ class Topology:
     dc_lines: Bools
 
 
+def connected_parts(bus_count: int, start: Ints, end: Ints) -> Ints:
+    """For each bus, a label from zero that it shares with all that these links join it to."""
+    graph = coo_array((np.ones(len(start)), (start, end)), (bus_count, bus_count))
+    part: Ints = connected_components(graph, directed=False)[1].astype(np.int64)
+    return part
+
+
 def find_topology(network: Network) -> Topology:
     buses, units, lines = network.buses, network.generators, network.dc_lines
     start, end = network.branches.from_bus, network.branches.to_bus
     usable = buses.kind != BusKind.ISOLATED
     closed = network.branches.in_service & usable[start] & usable[end]
-    graph = coo_array((np.ones(closed.sum()), (start[closed], end[closed])), (len(buses),) * 2)
-    part_count, part = connected_components(graph, directed=False)
+    part = connected_parts(len(buses), start[closed], end[closed])
 
     sources = units.in_service & usable[units.bus] & ~units.is_dispatchable_load
     capacity_pu = np.bincount(units.bus[sources], units.p_max_pu[sources], len(buses))
@@ -38,7 +44,7 @@ def find_topology(network: Network) -> Topology:
     ranked = candidates[np.lexsort((buses.number[candidates], -capacity_pu[candidates], unmarked))]
     fed_parts, first = np.unique(part[ranked], return_index=True)
 
-    island_of_part = np.full(part_count, -1)
+    island_of_part = np.full(part.max() + 1, -1)
     island_of_part[fed_parts] = np.arange(len(fed_parts))
     live = island_of_part[part] >= 0
     return Topology(

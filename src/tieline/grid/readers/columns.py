@@ -1,11 +1,19 @@
 """Steps from a file's columns to a network's that every format needs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
-from tieline.common.arrays import Floats, Ints, Texts
+from tieline.common.arrays import Bools, Complexes, Floats, Ints, Texts
 from tieline.common.errors import InputError
+from tieline.grid.network import Branches, Buses, BusKind, DcLines, Generators
+
+Columns = dict[str, Any]
+Elements = TypeVar("Elements", Buses, Generators, Branches, DcLines)
+
+# Stands in for the impedance of a winding whose share of a star comes out as nothing.
+_LEAST_STAR_REACTANCE_PU = 1e-6
 
 
 def texts(values: Iterable[object]) -> Texts:
@@ -32,16 +40,17 @@ class BusPositions:
         if repeated.size:
             raise InputError(f"bus {repeated[0]} is listed twice. Give each bus its own number.")
 
+    def has(self, numbers: Floats | Ints) -> Bools:
+        return np.isin(numbers, self._sorted)
+
     def __call__(self, numbers: Floats | Ints, element: str) -> Ints:
-        places = np.searchsorted(self._sorted, numbers).clip(max=len(self._sorted) - 1)
-        unknown = self._sorted[places] != numbers
-        if unknown.any():
+        if (unknown := ~self.has(numbers)).any():
             row = int(unknown.argmax())
             raise InputError(
                 f"the {element} in row {row + 1} is at bus {numbers[row]:.15g}, which is not among "
                 f"the buses. Add the bus, or correct the {element}."
             )
-        positions: Ints = self._order[places]
+        positions: Ints = self._order[np.searchsorted(self._sorted, numbers)]
         return positions
 
 
@@ -61,3 +70,70 @@ def bus_pairs(from_bus: Ints, to_bus: Ints) -> Ints:
 
 def rating_pu(rating_mva: Floats, base_mva: float) -> Floats:
     return np.where(rating_mva == 0, np.inf, rating_mva / base_mva)
+
+
+def generator_maximum_pu(p_min_pu: Floats, p_max_pu: Floats) -> Floats:
+    """Only in MATPOWER does a maximum of exactly zero mark a load, so keep pumps clear of it."""
+    return np.where((p_min_pu < 0) & (p_max_pu == 0), 1e-10, p_max_pu)
+
+
+def star_reactances(z_pairs: Complexes) -> Complexes:
+    """From the impedances 1-2, 2-3 and 3-1 to those of the windings: z₁ = (z₁₂ + z₃₁ − z₂₃)/2."""
+    z_star = z_pairs.sum(axis=0) / 2 - z_pairs[[1, 2, 0]]
+    return np.where(
+        np.abs(z_star) < _LEAST_STAR_REACTANCE_PU, 1j * _LEAST_STAR_REACTANCE_PU, z_star
+    )
+
+
+def star_points(buses: Buses, first_winding_bus: Ints) -> Columns:
+    """They are numbered from the next power of ten, and get voltage limits that never bind."""
+    return bus_columns(
+        number=10 ** len(str(buses.number.max())) + 1 + np.arange(len(first_winding_bus)),
+        is_star_point=True,
+        area=buses.area[first_winding_bus],
+        zone=buses.zone[first_winding_bus],
+        base_kv=buses.base_kv[first_winding_bus],
+        vm_min_pu=0.0,
+        vm_max_pu=2.0,
+    )
+
+
+def bus_columns(**given: Any) -> Columns:
+    """These three fill in what a format lacks. One value stands for a whole column."""
+    zeros = dict.fromkeys(("p_load_pu", "q_load_pu", "g_shunt_pu", "b_shunt_pu", "va_rad"), 0.0)
+    plain = {"name": "", "kind": int(BusKind.LOAD), "is_star_point": False, "area": 1, "zone": 1}
+    return zeros | plain | {"vm_pu": 1.0} | given
+
+
+def branch_columns(**given: Any) -> Columns:
+    zeros = ("r_pu", "b_pu", "g_from_pu", "b_from_pu", "g_to_pu", "b_to_pu", "shift_rad")
+    unlimited = ("rate_a_pu", "rate_b_pu", "rate_c_pu", "angle_max_rad")
+    plain = {"circuit": "", "is_transformer": False, "ratio": 1.0, "angle_min_rad": -np.inf}
+    return dict.fromkeys(zeros, 0.0) | dict.fromkeys(unlimited, np.inf) | plain | given
+
+
+def dc_line_columns(**given: Any) -> Columns:
+    """No lines by default, and limits that fix each power."""
+    columns: Columns = dict.fromkeys(("from_bus", "to_bus"), np.zeros(0, dtype=np.int64))
+    columns |= dict.fromkeys(("p_pu", "loss_fixed_pu", "loss_share", "q_from_pu", "q_to_pu"), 0.0)
+    columns |= {"in_service": True, "vm_from_set_pu": 1.0, "vm_to_set_pu": 1.0} | given
+    powers, limits = ("p", "q_from", "q_to"), ("min", "max")
+    return {f"{x}_{limit}_pu": columns[f"{x}_pu"] for x in powers for limit in limits} | columns
+
+
+def stack(table: type[Elements], *parts: Columns) -> Elements:
+    """One table from the rows of all parts, in their order."""
+    filled = [dict(zip(part, np.broadcast_arrays(*part.values()), strict=True)) for part in parts]
+    columns = {name: np.concatenate([part[name] for part in filled]) for name in filled[0]}
+    return table(**{k: v.astype(object) if v.dtype.kind == "U" else v for k, v in columns.items()})
+
+
+def counted_notes(findings: Mapping[str, Any]) -> tuple[str, ...]:
+    """A sentence for each finding that applies: its count, or that of its mask, then its text."""
+    counts = {text: int(np.sum(found)) for text, found in findings.items()}
+    return tuple(f"{count:,} {text}." for text, count in counts.items() if count)
+
+
+def listed(items: Sequence[object], most: int = 5) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more

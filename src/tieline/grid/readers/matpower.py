@@ -31,8 +31,12 @@ _READ |= {"bus_name", "bus_star_point", "gen_unit", "branch_circuit", "branch_sh
 _IDLE = {"areas", "gentype", "genfuel", "gen_name", "branch_name", "name", "success", "et", "f"}
 _IDLE |= {"iterations", "order", "om", "x", "mu", "var", "lin", "nle", "nli", "qdc", "nlc", "raw"}
 # Other programs' extensions that carry power: without them this would be another network.
-_EQUIPMENT = {"switch": "switches", "storage": "storage units", "bus3p": "three-phase buses"}
-_EQUIPMENT |= dict.fromkeys(("convdc", "dcconv", "vsc"), "the converters of a DC grid")
+UNMODELLED_EQUIPMENT = {
+    "switch": "switches",
+    "storage": "storage units",
+    "bus3p": "three-phase buses",
+}
+UNMODELLED_EQUIPMENT |= dict.fromkeys(("convdc", "dcconv", "vsc"), "the converters of a DC grid")
 
 
 def read(path: Path) -> Network:
@@ -251,9 +255,9 @@ def _notes(struct: Struct) -> tuple[str, ...]:
         if field not in _READ | _IDLE and (not isinstance(value, np.ndarray) or value.size)
     ]
     for field in unread:
-        if field in _EQUIPMENT:
+        if field in UNMODELLED_EQUIPMENT:
             raise InputError(
-                f"the case holds {_EQUIPMENT[field]} ({field}), which tieline does not model. "
+                f"the case holds {UNMODELLED_EQUIPMENT[field]} ({field}), which are not modelled. "
                 "Replace them with branches, loads or generators."
             )
     if unread:
