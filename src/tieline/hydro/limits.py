@@ -1,0 +1,11 @@
+"""Sizes beyond which hydrothermal input is refused. docs/limits.md lists them."""
+
+MAX_CASE_BYTES = 20_000_000
+MAX_POLICY_BYTES = 2_000_000_000
+MAX_STAGES = 1200
+MAX_ELEMENTS = 20_000  # of each kind: areas, reservoirs, thermal blocks, links
+MAX_SCENARIOS = 10_000  # or years of history
+MAX_SAMPLES = 100_000
+MAX_ITERATIONS = 100_000
+MAX_CUTS_PER_STAGE = 100_000
+MAX_MAGNITUDE = 1e12  # of any number in a case
