@@ -27,7 +27,7 @@ def check_case(case: HydroCase) -> None:
 
 
 def _check_tiers(case: HydroCase) -> None:
-    has_demand = case.areas.demand_mw.any(axis=0)
+    has_demand = case.areas.demand_mw.max(axis=0) > 0
     has_demand[case.uncertainty.demand_areas] = True
     shares = np.bincount(case.tiers.area, case.tiers.share, len(has_demand))
     for k in np.flatnonzero(has_demand & (np.abs(shares - 1) > 1e-6)):

@@ -33,7 +33,7 @@ class InflowModel:
 
     @property
     def lags(self) -> int:
-        return self.coefficients.shape[1]
+        return len(self.coefficients[0])
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,4 +8,5 @@ MAX_SCENARIOS = 10_000  # or years of history
 MAX_SAMPLES = 100_000
 MAX_ITERATIONS = 100_000
 MAX_CUTS_PER_STAGE = 100_000
+MAX_CUT_TERM = 1e24  # an intercept or a coefficient
 MAX_MAGNITUDE = 1e12  # of any number in a case

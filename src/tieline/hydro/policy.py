@@ -16,10 +16,8 @@ import numpy as np
 from tieline.common.arrays import Floats
 from tieline.common.errors import InputError
 from tieline.hydro.case import HydroCase, InflowModelName
-from tieline.hydro.limits import MAX_CUTS_PER_STAGE
+from tieline.hydro.limits import MAX_CUT_TERM, MAX_CUTS_PER_STAGE
 from tieline.hydro.risk import Risk
-
-_LARGEST_TERM = 1e24
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +43,7 @@ class Policy:
         return (len(self.cuts) - self.stages) // 12
 
     def lags(self, case: HydroCase) -> int:
-        return (self.cuts[0].shape[1] - 1) // len(case.reservoirs.name) - 1
+        return int(self.cuts[0].shape[1] - 1) // len(case.reservoirs.name) - 1
 
 
 def myopic_policy(case: HydroCase) -> Policy:
@@ -84,9 +82,9 @@ def with_cuts(
                 "order of the reservoirs."
             )
     terms = np.column_stack([intercepts, np.reshape(coefficients_per_mwh, (count, width - 1))])
-    for cut in np.flatnonzero(~(np.abs(terms) <= _LARGEST_TERM).all(axis=1)).tolist():
+    for cut in np.flatnonzero(~(np.abs(terms) <= MAX_CUT_TERM).all(axis=1)).tolist():
         raise InputError(
-            f"Cut {cut + 1} has a number that is not finite, or is beyond ±{_LARGEST_TERM:g}."
+            f"Cut {cut + 1} has a number that is not finite, or is beyond ±{MAX_CUT_TERM:g}."
         )
     cuts = (*policy.cuts[:stage], terms.astype(np.float64), *policy.cuts[stage + 1 :])
     return replace(policy, cuts=cuts, training=None)

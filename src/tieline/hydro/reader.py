@@ -1,7 +1,7 @@
 """Read a hydrothermal case: a TOML file and the table beside it."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -35,20 +35,25 @@ BUILT_IN = {
 _KINDS = ("area", "reservoir", "thermal", "link")
 
 
-def read_case(source: str | Path) -> HydroCase:
-    """Read a built-in case, a TOML file, or the `case.toml` of a folder. A path comes first."""
-    path, edition = Path(source).expanduser(), ""
-    if not (path.is_file() or (path / "case.toml").is_file()):
-        if not (edition := BUILT_IN.get(name := str(source).lower(), "")):
-            raise InputError(
-                f"There is no hydrothermal case at {source}. Give a TOML file, a folder that "
-                f"holds case.toml, or a built-in case: {', '.join(BUILT_IN)}."
-            )
-        path = Path(__file__).parent / "data" / name
+def read_case(source: str | Path, resolve: Callable[[str], Path] = Path) -> HydroCase:
+    """Read a built-in case, a TOML file, or the `case.toml` of a folder.
+
+    `resolve` turns each file's name into its path, and may refuse it.
+    """
+    name = source.strip().lower() if isinstance(source, str) else ""
+    if edition := BUILT_IN.get(name, ""):
+        source, resolve = Path(__file__).parent / "data" / name, Path
+    path = resolve(str(source))
     if path.is_dir():
-        path /= "case.toml"
+        path = resolve(str(path / "case.toml"))
+    if not path.is_file():
+        raise InputError(
+            f"There is no hydrothermal case at {source}. Give a TOML file, a folder that holds "
+            f"case.toml, or a built-in case: {', '.join(BUILT_IN)}."
+        )
     entries = _read_entries(path)
-    table = read_table(path.parent / PureWindowsPath(entries.uncertainty.file).as_posix(), entries)
+    beside = path.parent / PureWindowsPath(entries.uncertainty.file).as_posix()
+    table = read_table(resolve(str(beside)), entries)
     try:
         case = _with_first_stage(_assemble(entries, table, edition), entries)
         check_case(case)
@@ -132,7 +137,7 @@ class _Columns:
                     f"{self._label(position)}: {key} has {len(values)} values by_stage, but the "
                     f"case has {self._case.stages} stages. Give one for each."
                 )
-            # Past its end, a list repeats its last year; a month that it lacks takes the last value.
+            # Past its end a list repeats its last year, or for a month it lacks, its last value.
             stages = (same_month_within(row, len(values)) for row in range(self._rows))
             table[:, position] = np.take(
                 values, [max(s, -1) for s in stages] if by_stage else months

@@ -53,7 +53,7 @@ def _dotted_keys(given: Any) -> Any:
     """Without quotes, TOML reads Lake.inflow_gwh as a table within a table."""
     if not isinstance(given, dict):
         return given
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in given.items():
         inner = value if isinstance(value, dict) else None
         flat |= {f"{name}.{key}": inner[key] for key in inner} if inner else {name: value}

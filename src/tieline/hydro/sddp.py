@@ -8,7 +8,6 @@ It is convex, so its value and gradient at one state give a cut that stays below
 """
 
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from tieline.common.arrays import Floats, Ints
 from tieline.hydro.case import HydroCase
 from tieline.hydro.infeasibility import explain_failure
 from tieline.hydro.inflows import InflowModel
+from tieline.hydro.options import SolverChoice
 from tieline.hydro.policy import Policy, Training
 from tieline.hydro.stage import StageBuilder, final_cut, stage_parameters
 from tieline.numerics.lp.pool import CutPool
@@ -45,7 +45,7 @@ class Sddp:
         case: HydroCase,
         model: InflowModel,
         policy: Policy,
-        solver: Literal["auto", "native", "highs"] = "auto",
+        solver: SolverChoice = "auto",
     ) -> None:
         assert policy.training is not None
         self.solver, self.bounds = Solver(solver), list[float](policy.training.bounds)

@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import fields
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from tieline.common.workers import ONE_THREAD, Workers
 from tieline.hydro.case import HydroCase
 from tieline.hydro.dispatch import Dispatch
 from tieline.hydro.infeasibility import explain_failure
+from tieline.hydro.options import SolverChoice
 from tieline.hydro.outcomes import Operation, Simulation
 from tieline.hydro.policy import Policy
 from tieline.hydro.stage import Stage, StageBuilder, final_cut, stage_parameters
@@ -46,7 +47,7 @@ class Simulator:
         self,
         case: HydroCase,
         with_shortfall: bool = False,
-        solver: Literal["auto", "native", "highs"] = "auto",
+        solver: SolverChoice = "auto",
     ) -> None:
         self.case, self._with_shortfall, self._choice = case, with_shortfall, solver
         builder = StageBuilder(case, with_shortfall)

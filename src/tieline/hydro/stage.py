@@ -61,7 +61,7 @@ class Stage:
 
     def cut_units(self, width: int) -> Floats:
         """What turns the terms of the program's cuts into currency, and currency per MWh."""
-        return self.program.price_scale * np.append(1000.0, np.ones(width - 1))
+        return np.multiply([1000.0] + [1.0] * (width - 1), self.program.price_scale)
 
 
 def shortfall_penalty_per_mwh(case: HydroCase) -> float:
@@ -131,7 +131,8 @@ class StageBuilder:
 
     @staticmethod
     def _by_area(profile_mw: Floats, column: Ints, gwh_per_mw: float) -> Affine:
-        return Affine(profile_mw * (column == 0) * gwh_per_mw, (column > 0) * gwh_per_mw, column)
+        rate = np.where(column > 0, gwh_per_mw, 0.0)
+        return Affine(profile_mw * (gwh_per_mw - rate), rate, column)
 
     def _kinds(self, row: int, gwh_per_mw: float, demand: Affine) -> list[_Kind]:
         """In the order of `Parts`."""

@@ -133,11 +133,11 @@ def _find_columns(
     missing = f"{entries.reservoir[inflows.index(-1)].name}.inflow_gwh" if -1 in inflows else ""
     for column in unused.values():
         heading = sheet.headings[column]
-        advice = " Save the table as CSV in UTF-8." * ("\ufffd" in heading)
+        advice = "Save the table as CSV in UTF-8" if "\ufffd" in heading else "Rename or remove it"
+        also = f", and {missing} is missing" if missing else ""
         raise InputError(
             f"{sheet.path}: column {heading!r} is not RESERVOIR.inflow_gwh, AREA.demand_mw or "
-            f"AREA.renewable_mw for an element of the case{f', and {missing} is missing' * bool(missing)}."
-            f"{advice or ' Rename or remove it.'}"
+            f"AREA.renewable_mw for an element of the case{also}. {advice}."
         )
     if missing:
         raise InputError(f"{sheet.path} has no column {missing}. Every reservoir needs its inflow.")

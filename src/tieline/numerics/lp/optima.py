@@ -39,8 +39,8 @@ def block_amounts(program: Program, parameters: Floats, value: Floats, label: In
     return amounts
 
 
-def _room(program: Program, parameters: Floats, optimum: Solutions) -> tuple[Floats, Floats]:
-    """How far each variable can fall and rise at no cost: along the blocks priced at its price."""
+def _room(program: Program, parameters: Floats, optimum: Solutions) -> Floats:
+    """How far each variable can fall and then rise at no cost: along the blocks at its price."""
     blocks = program.blocks
     gap = blocks.sign * blocks.cost - optimum.price.take(blocks.variable, axis=1)
     row, block = np.nonzero(np.abs(gap) <= _TIE * program.price_scale)
@@ -53,7 +53,7 @@ def _room(program: Program, parameters: Floats, optimum: Solutions) -> tuple[Flo
         np.bincount(cell, room, optimum.value.size).reshape(optimum.value.shape)
         for room in (np.where(rises, used, unused), np.where(rises, unused, used))
     )
-    return fall, rise
+    return np.stack([fall, rise], axis=2, dtype=np.float64).reshape(len(parameters), -1)
 
 
 def best_optimum(
@@ -74,5 +74,5 @@ def best_optimum(
         blocks=Blocks(2 * np.arange(count + 1), sign, sign * np.repeat(second_cost, 2), size),
         price_scale=float(np.abs(second_cost).max()),
     )
-    room = np.stack(_room(program, parameters, optimum), axis=2).reshape(len(parameters), -1)
+    room = _room(program, parameters, optimum)
     return solver.solve(face, no_future(0), np.hstack([optimum.value, room])).value

@@ -30,6 +30,9 @@ class Affine(NamedTuple):
     def fixed(cls, base: Floats) -> "Affine":
         return cls(base.astype(np.float64), np.zeros(len(base)), np.zeros(len(base), np.int64))
 
+    def take(self, chosen: Ints) -> "Affine":
+        return Affine(self.base[chosen], self.rate[chosen], self.parameter[chosen])
+
     def at(self, parameters: Floats) -> Floats:
         return self.base + self.rate * parameters.take(self.parameter, axis=-1)
 
@@ -89,10 +92,10 @@ class Solutions(NamedTuple):
 
 
 def sorted_blocks(variable: Ints, sign: Floats, cost: Floats, size: Affine) -> tuple[Blocks, Ints]:
-    """Put blocks in merit order, the earlier first among equals. Also gives where each came from."""
+    """Blocks in merit order, the earlier first among equals, and where each came from."""
     order = np.lexsort((sign * cost, sign, variable))
     first = np.concatenate([[0], np.cumsum(np.bincount(variable))])
-    blocks = Blocks(first, sign[order], cost[order], Affine(*(part[order] for part in size)))  # type: ignore[arg-type]
+    blocks = Blocks(first, sign[order], cost[order], size.take(order))
     return blocks, order
 
 

@@ -14,7 +14,7 @@ from tieline.numerics import simd
 from tieline.numerics.jit import kernel
 from tieline.numerics.lp import tableau
 from tieline.numerics.lp.program import CUT_LANES, Cuts, Program, Solutions
-from tieline.numerics.lp.tableau import LANES, Costs, Indices, Tableau, inlined
+from tieline.numerics.lp.tableau import LANES, Costs, Indices, Tableau, inlined, unsigned
 
 # Relative to the program's scales.
 _TOLERANCE = 1e-10
@@ -60,7 +60,7 @@ def allocate(program: Program, cut_capacity: int) -> Workspace:
 def _first_point(p: Program, variable: int) -> int:
     """Where a variable's breakpoints start in `Costs`. θ and the slots have one block each."""
     known = min(variable, len(p.offset.base))
-    return np.uint32(p.blocks.first[known] + variable - known + 2 * variable + 1)  # type: ignore[return-value]
+    return unsigned(p.blocks.first[known] + variable - known + 2 * variable + 1)
 
 
 @inlined
@@ -102,11 +102,11 @@ def _lay_points(p: Program, costs: Costs, variable: int, parameters: Floats) -> 
     for start, stop, sign in ((middle, end, 1), (middle - 1, first - 1, -1)):
         point, height = offset, 0.0
         for count in range(sign * (stop - start)):
-            block = np.uint32(start + sign * count)
+            block = unsigned(start + sign * count)
             length = size.base[block] + size.rate[block] * parameters[size.parameter[block]]
             point += sign * length
             height += p.blocks.cost[block] * length
-            k = np.uint32(block + shift + (sign > 0))
+            k = unsigned(block + shift + (sign > 0))
             costs.point[k], costs.height[k] = point, height
 
 
@@ -240,8 +240,8 @@ def _optimise(p: Program, cuts: Cuts, w: Workspace, rows: int) -> tuple[bool, in
                 rows += 1
             else:
                 row = _slackest_slot(t, rows, theta)
-            _write_cut(p, cuts, w, rows, np.uint32(row), np.uint32(cut))  # type: ignore[arg-type]
-        if not tableau.mend_row(t, w.costs, rows, np.uint32(row), tolerance, price_tolerance):  # type: ignore[arg-type]
+            _write_cut(p, cuts, w, rows, unsigned(row), unsigned(cut))
+        if not tableau.mend_row(t, w.costs, rows, unsigned(row), tolerance, price_tolerance):
             break
     return False, rows
 
@@ -253,7 +253,7 @@ def _read_prices(w: Workspace, rows: int) -> tuple[float, float, float]:
     cost, largest, misfit = 0.0, 0.0, 0.0
     for row in range(rows):
         k = t.row_place[row]
-        near = np.uint32(k + (costs.point[k] == -np.inf))
+        near = unsigned(k + (costs.point[k] == -np.inf))
         w.price[t.row_variable[row]] = costs.slope[k]
         cost += costs.height[near] + costs.slope[k] * (t.row_value[row] - costs.point[near])
         largest = max(largest, abs(costs.slope[k]))
@@ -261,7 +261,7 @@ def _read_prices(w: Workspace, rows: int) -> tuple[float, float, float]:
         k, price = t.column_place[column], t.column_price[column]
         w.price[t.column_variable[column]] = price
         cost += costs.height[k]
-        misfit = max(misfit, max(costs.slope[np.uint32(k - 1)] - price, price - costs.slope[k]))
+        misfit = max(misfit, max(costs.slope[unsigned(k - 1)] - price, price - costs.slope[k]))
     return cost, largest, misfit
 
 
@@ -275,7 +275,7 @@ def _residuals(p: Program, cuts: Cuts, w: Workspace, slots: int) -> tuple[float,
     for variable in range(theta):
         w.residual[variable] = w.price[variable] if variable < p.columns else -w.value[variable]
     for entry in range(len(p.matrix.value)):
-        row, column = np.uint32(p.matrix.row[entry]), np.uint32(p.matrix.column[entry])
+        row, column = unsigned(p.matrix.row[entry]), unsigned(p.matrix.column[entry])
         w.residual[row] += p.matrix.value[entry] * w.value[column]
         w.residual[column] += p.matrix.value[entry] * w.price[row]
     dual = w.price[theta]
@@ -292,7 +292,7 @@ def _residuals(p: Program, cuts: Cuts, w: Workspace, slots: int) -> tuple[float,
     for variable in range(p.columns):
         dual += abs(w.residual[variable])
     for row in range(len(p.offset.base) - p.columns):
-        primal += abs(w.residual[np.uint32(p.columns + row)])
+        primal += abs(w.residual[unsigned(p.columns + row)])
     return primal, dual
 
 

@@ -62,7 +62,7 @@ class Solver:
             again = empty_solutions(program, cuts, len(failed))
             self._solve_by_highs(program, cuts, parameters[failed], chained, again)
             for whole, part in zip(out, again, strict=True):
-                whole[failed] = part  # type: ignore[index]
+                whole[failed] = part
             self.recovered += len(failed)
         return out
 

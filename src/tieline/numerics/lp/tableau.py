@@ -5,7 +5,8 @@ a segment of its cost and has that slope as its price. The others lie on a break
 price −Tᵀ · (prices of the rows), which is kept between the slopes on either side.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from tieline.numerics.jit import step
 
 # Unsigned, so that Numba does not test each subscript for a negative index.
 Indices = NDArray[np.uint32]
+unsigned = cast(Callable[[int], int], np.uint32)
 
 LANES = 8
 _SMALLEST_PIVOT = 1e-10
@@ -145,7 +147,7 @@ def worst_row(t: Tableau, rows: int, tolerance: float) -> int:
 @inlined
 def _segment_ahead(t: Tableau, k: int) -> int:
     """The segment whose slope the price of candidate k meets next."""
-    return np.uint32(t.column_place[t.candidate[k]] - (t.rate[k] < 0))  # type: ignore[return-value]
+    return unsigned(t.column_place[t.candidate[k]] - (t.rate[k] < 0))
 
 
 @inlined
@@ -161,16 +163,16 @@ def _find_reach(t: Tableau, costs: Costs, k: int, tolerance: float) -> None:
 @inlined
 def _list_candidates(t: Tableau, costs: Costs, row: int, direction: float) -> int:
     """The columns whose price moves with that of the row, and last the row itself."""
-    own, count = len(t.entries), np.uint32(0)
+    own, count = len(t.entries), unsigned(0)
     for column in range(own):
         t.candidate[count] = column
         t.rate[count] = -direction * t.entries[column, row]
-        count = np.uint32(count + (abs(t.entries[column, row]) > _SMALLEST_PIVOT))
+        count = unsigned(count + (abs(t.entries[column, row]) > _SMALLEST_PIVOT))
     t.candidate[count], t.rate[count] = own, direction
     t.column_variable[own] = t.row_variable[row]
     t.column_place[own] = t.row_place[row] + (direction > 0)
     t.column_price[own] = costs.slope[t.row_place[row]]
-    return count + 1  # type: ignore[return-value]
+    return count + 1
 
 
 @inlined
@@ -184,9 +186,9 @@ def _ratio_test(
     for k in range(count):
         _find_reach(t, costs, k, price_tolerance)
     while True:
-        nearest, least = np.uint32(0), np.inf
+        nearest, least = unsigned(0), np.inf
         for k in range(count):
-            nearest = np.uint32(k) if t.reach[k] < least else nearest
+            nearest = unsigned(k) if t.reach[k] < least else nearest
             least = t.reach[k] if t.reach[k] < least else least
         if not least < np.inf:
             return -1
@@ -194,7 +196,7 @@ def _ratio_test(
         length = costs.point[segment + 1] - costs.point[segment]
         excess -= abs(rate) * length
         if not excess > 0:
-            return nearest  # type: ignore[return-value]
+            return nearest
         column = t.candidate[nearest]
         t.column_place[column] = segment + (rate > 0)
         if column < len(t.entries):

@@ -1,0 +1,144 @@
+"""Run SDDP until a rule stops it."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from tieline.common.clock import Stopwatch
+from tieline.common.errors import InputError
+from tieline.common.workers import ONE_THREAD, Workers
+from tieline.hydro.case import HydroCase
+from tieline.hydro.inflows import InflowModel, fit_model, sample_paths
+from tieline.hydro.limits import MAX_ITERATIONS, MAX_STAGES
+from tieline.hydro.options import SddpOptions, StopReason, Trained
+from tieline.hydro.outcomes import Simulation
+from tieline.hydro.policy import Policy, Training
+from tieline.hydro.risk import Risk
+from tieline.hydro.sddp import Sddp, untrained_policy
+from tieline.hydro.simulation import simulate
+from tieline.numerics.lp.solver import tableau_size
+
+FIRST_CHECK = 200
+CHECK_GROWTH = 1.25
+STALL = 1e-3
+CHECK_SAMPLES = 500
+MOST_ITERATIONS = 5000
+# Solves × entries of the tableau. Unlike a time limit, it stops every machine at the same cut.
+_WORK_LIMIT = 2e10
+
+
+def train(
+    case: HydroCase,
+    options: SddpOptions | None = None,
+    resume: Policy | None = None,
+    workers: Workers = ONE_THREAD,
+) -> Trained:
+    """Train a policy. One to `resume` keeps its own model, risk, seed and post-study years.
+
+    Ctrl-C ends the training after the iteration under way, and keeps its cuts.
+    """
+    watch, options = Stopwatch(), options or SddpOptions()
+    if resume is None:
+        stages = case.stages + 12 * options.post_study_years
+        if stages > MAX_STAGES:
+            raise InputError(
+                f"{stages} stages with the post-study are over the limit of {MAX_STAGES}."
+            )
+        model = fit_model(case, options.inflows, stages)
+        risk = Risk(options.cvar_weight, options.cvar_share)
+        fresh = Training(model.name, risk, options.seed, options.cut_selection, np.empty(0), ())
+        start = untrained_policy(case, model, fresh)
+    else:
+        start, model = resume, training_model(case, resume)
+    sddp = Sddp(case, model, start, options.solver)
+    before, rule = len(sddp.bounds), _StoppingRule(case, model, sddp, workers)
+    if before + (options.iterations or 1) > MAX_ITERATIONS:
+        raise InputError(f"A policy takes at most {MAX_ITERATIONS:,} iterations in all.")
+    reason: StopReason | None = None
+    with _deferred_interrupt() as interrupted:
+        while not reason:
+            sddp.iterate()
+            done = len(sddp.bounds) - before
+            workers.progress(f"SDDP, lower bound {sddp.bounds[-1]:,.0f}", done, options.iterations)
+            if done == options.iterations:
+                reason = "iterations"
+            elif interrupted.is_set():
+                reason = "interrupted"
+            elif options.iterations is None:
+                reason = rule.verdict()
+    return Trained(
+        policy=sddp.policy(),
+        stopped_by=reason,
+        iterations=done,
+        solver="native" if sddp.solver.is_native(sddp.stages[0].program) else "highs",
+        lp_solves=sddp.solver.solves,
+        recovered_lps=sddp.solver.recovered,
+        solve_seconds=watch.seconds,
+    )
+
+
+def training_model(case: HydroCase, policy: Policy) -> InflowModel:
+    assert policy.training is not None
+    return fit_model(case, policy.training.inflows, len(policy.cuts))
+
+
+def simulate_as_trained(
+    case: HydroCase, policy: Policy, samples: int, stream: int, workers: Workers, detailed: int = 0
+) -> Simulation:
+    """On fresh samples of the model and the stages that the lower bound holds for."""
+    assert policy.training is not None
+    paths = sample_paths(training_model(case, policy), samples, policy.training.seed, stream)
+    return simulate(replace(case, stages=len(policy.cuts)), policy, paths, detailed, workers)
+
+
+class _StoppingRule:
+    """Converged: the bound has stalled since the last check, and simulation does not refute it."""
+
+    def __init__(self, case: HydroCase, model: InflowModel, sddp: Sddp, workers: Workers) -> None:
+        self._case, self._sddp, self._workers = case, sddp, workers
+        work = sum(map(len, model.openings)) * tableau_size(sddp.stages[0].program)
+        done, allowed = len(sddp.bounds), int(np.clip(_WORK_LIMIT / work, 100, MOST_ITERATIONS))
+        self._limit = min(done + allowed, MAX_ITERATIONS)
+        self._next_check = max(FIRST_CHECK, int(done * CHECK_GROWTH))
+
+    def verdict(self) -> StopReason | None:
+        bounds = self._sddp.bounds
+        if len(bounds) == self._next_check:
+            self._next_check = int(len(bounds) * CHECK_GROWTH)
+            rise = bounds[-1] - bounds[int(len(bounds) / CHECK_GROWTH) - 1]
+            if rise <= STALL * abs(bounds[-1]) and self._simulation_agrees():
+                return "converged"
+        return "limit" if len(bounds) >= self._limit else None
+
+    def _simulation_agrees(self) -> bool:
+        policy, bounds = self._sddp.policy(), self._sddp.bounds
+        if policy.training and not policy.training.risk.is_neutral:
+            return True  # a mean cost says nothing about a bound on the nested risk
+        check = simulate_as_trained(self._case, policy, CHECK_SAMPLES, len(bounds), self._workers)
+        return check.mean_cost - check.margin <= bounds[-1] + STALL * abs(bounds[-1])
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C into a flag, so that no cut is left half made. A second one raises."""
+    interrupted = threading.Event()
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
+    ):
+        yield interrupted
+        return
+
+    def note(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
