@@ -4,9 +4,12 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from tieline.common.cluster import Cluster
 
 Shared = TypeVar("Shared")
 Chunk = TypeVar("Chunk")
@@ -24,6 +27,12 @@ def _silent(label: str, done: int, total: int | None) -> None:
     """Progress that nobody watches."""
 
 
+def _connect(address: str) -> "Cluster":
+    from tieline.common.cluster import connect  # Dask takes a second to import
+
+    return connect(address)
+
+
 @dataclass(frozen=True)
 class Workers:
     """Where long work runs, and who hears of its progress."""
@@ -31,6 +40,16 @@ class Workers:
     threads: int = field(default_factory=available_cores)
     cluster: str | None = None
     progress: Progress = _silent
+
+    @property
+    def local(self) -> "Workers":
+        """The same without the cluster, for work that is over before a message would arrive."""
+        return replace(self, cluster=None)
+
+    @property
+    def count(self) -> int:
+        """How many chunks run at once, here or on the cluster."""
+        return _connect(self.cluster).count_threads() if self.cluster else self.threads
 
     def map(
         self,
@@ -41,9 +60,11 @@ class Workers:
     ) -> list[Done]:
         """Return `work(shared, chunk)` for each chunk, in order.
 
-        A cluster pickles its arguments, so `work` is a module-level function that leaves `shared`
+        A cluster pickles all three, and sends `shared` once to each worker: `work` must leave it
         unchanged. Ctrl-C acts between chunks: keep each to a fraction of a second.
         """
+        if self.cluster and chunks:
+            return _connect(self.cluster).map(work, shared, chunks, partial(self.progress, label))
         with ExitStack() as stack:
             outcomes: Iterable[Done]
             if self.threads == 1 or len(chunks) == 1:

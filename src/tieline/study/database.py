@@ -129,13 +129,16 @@ class Database:
                     self._execute("BEGIN IMMEDIATE", waiting=waiting)
                 self._depth = depth + 1
                 yield
-                self.query(f"RELEASE part{depth}" if depth else "COMMIT")
+                if not depth:
+                    self.query("COMMIT")
             except BaseException:
                 if self._connection.in_transaction:
                     self._execute(f"ROLLBACK TO part{depth}" if depth else "ROLLBACK")
                 raise
             finally:
                 self._depth = depth
+                if depth and self._connection.in_transaction:
+                    self._execute(f"RELEASE part{depth}")
 
     def entry(self, kind: type[Entry], row: sqlite3.Row) -> Entry:
         """A row as a dataclass. Its lists and dictionaries are stored as JSON."""
