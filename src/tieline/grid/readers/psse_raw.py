@@ -140,7 +140,7 @@ class _Case:
         )
 
     def _reactive_mvar(self, unit: Rows) -> tuple[Floats, Floats, Floats]:
-        """Output and limits. WMOD 2 takes the limits from a power factor; 3 and 4 fix the output."""
+        """Output and limits. WMOD 2 takes limits from a power factor; 3 and 4 fix the output."""
         mode, factor = unit.codes("WMOD", 0, 1, 2, 3, 4), unit["WPF"]
         by_factor = np.isin(mode, (2, 3))
         unit.refuse(by_factor & ~((factor != 0) & (np.abs(factor) <= 1)), "WPF is no power factor.")
