@@ -77,5 +77,7 @@ PARTS = {
     " | (generator | unit) at! {bus}",
     "condition": "{column} ((above | over | > | greater than | more than) {test=>}"
     " | (below | under | < | less than) {test=<} | (= | is! | equals) {test==}) {value}",
+    "q_limits": "[generator] (reactive [power] | q | var | mvar) [-] limit",
+    "no_q_limits": "(without | with no | no | ignore | ignoring) <q_limits>",
     "bus": "bus [number | #] {bus}",
 }

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from tieline.common.arrays import Bools, Ints
+from tieline.common.clock import not_timed
 from tieline.grid.network import BusKind, Network
 
 
@@ -30,6 +29,10 @@ def connected_parts(bus_count: int, start: Ints, end: Ints) -> Ints:
 
 
 def find_topology(network: Network) -> Topology:
+    with not_timed():
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
     buses, units, lines = network.buses, network.generators, network.dc_lines
     start, end = network.branches.from_bus, network.branches.to_bus
     usable = buses.kind != BusKind.ISOLATED

@@ -12,7 +12,7 @@ from tieline.grid.flow.model import Model, Records, build_model, starting_state
 from tieline.grid.flow.monitor import Bounds, build_watch
 from tieline.grid.flow.solution import PowerFlow
 from tieline.grid.network import Network
-from tieline.grid.point import OperatingPoint, branch_flows_pu
+from tieline.grid.point import OperatingPoint
 from tieline.grid.security.criteria import Criteria
 from tieline.grid.security.findings import Effect, Findings, Status, lost_load_points, rank
 from tieline.grid.security.outages import Outages
@@ -96,7 +96,7 @@ def _voltage_pu(point: OperatingPoint) -> Complexes:
 
 
 def _carried_mw(plan: Plan) -> Floats:
-    s_from, _ = branch_flows_pu(plan.network, plan.base)
+    s_from, _ = plan.limits.flows_pu
     p_pu = np.abs(np.concatenate([s_from.real, plan.base.p_generator_pu]))[plan.outages.element]
     return np.bincount(plan.outages.owner, p_pu * plan.network.base_mva, len(plan.outages)).astype(
         float

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from tieline.common.arrays import Bools, Floats, Ints
+from tieline.common.arrays import Bools, Complexes, Floats, Ints
 from tieline.grid.network import Network
 from tieline.grid.point import OperatingPoint, branch_flows_pu
 from tieline.grid.security.criteria import Criteria
@@ -46,13 +46,6 @@ class Violations:
         return Violations(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
 
-def loading_percent(network: Network, point: OperatingPoint, rating_pu: Floats) -> Floats:
-    """The larger end's MVA over the rating; zero without a rating."""
-    s_from, s_to = branch_flows_pu(network, point)
-    larger_pu: Floats = np.maximum(np.abs(s_from), np.abs(s_to))
-    return 100 * larger_pu / rating_pu
-
-
 class Limits:
     """Every limit of a network, and the *bar* that an outage must pass to be charged with it.
 
@@ -60,7 +53,15 @@ class Limits:
     Arrays run over the branches, then three times over the buses, in the order of `Kind`.
     """
 
-    def __init__(self, network: Network, base: OperatingPoint, criteria: Criteria) -> None:
+    def __init__(
+        self,
+        network: Network,
+        base: OperatingPoint,
+        criteria: Criteria,
+        flows_pu: tuple[Complexes, Complexes] | None = None,
+    ) -> None:
+        """`flows_pu` stands in for the AC flows at the two ends of each branch."""
+        self.flows_pu = flows_pu or branch_flows_pu(network, base)
         self.criteria, self.vm_pu = criteria, base.vm_pu
         self.rating_pu = criteria.ratings_pu(network)
         branches, buses = len(network.branches), len(network.buses)
@@ -79,7 +80,7 @@ class Limits:
         )
         self.before = np.concatenate(
             [
-                loading_percent(network, base, self.rating_pu),
+                100 * np.abs(self.flows_pu).max(axis=0) / self.rating_pu,
                 base.vm_pu,
                 base.vm_pu,
                 np.zeros(buses),
