@@ -23,16 +23,16 @@ class Topology:
 
 def connected_parts(bus_count: int, start: Ints, end: Ints) -> Ints:
     """For each bus, a label from zero that it shares with all that these links join it to."""
+    with not_timed():
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
     graph = coo_array((np.ones(len(start)), (start, end)), (bus_count, bus_count))
     part: Ints = connected_components(graph, directed=False)[1].astype(np.int64)
     return part
 
 
 def find_topology(network: Network) -> Topology:
-    with not_timed():
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
     buses, units, lines = network.buses, network.generators, network.dc_lines
     start, end = network.branches.from_bus, network.branches.to_bus
     usable = buses.kind != BusKind.ISOLATED

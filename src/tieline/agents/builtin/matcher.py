@@ -8,8 +8,11 @@ from tieline.agents.builtin.slots import inner_type, read_slot
 from tieline.agents.builtin.words import FILLER_FORMS, Token
 from tieline.capabilities.registry import Capability
 
-# Any capability that takes a case takes it anywhere in the request.
-_CASE_OPTION = "[using | with] [case | file] {case} [[-] bus] [test] [case | file]"
+# Any capability that has one of these arguments takes it anywhere in the request.
+_SHARED_OPTIONS = {
+    "case": "[using | with] [case | file] {case} [[-] bus] [test] [case | file]",
+    "costs_file": "(using | with) [generator] costs [table | file] [from] {costs_file}",
+}
 _NEW_ITEM = object()
 
 Binding = tuple[tuple[str, ...], Any]  # the path of an argument or of its field, and a value
@@ -30,7 +33,8 @@ class Match(NamedTuple):
 
 
 def option_phrases(capability: Capability) -> list[str]:
-    return [*capability.options, *([_CASE_OPTION] if "case" in capability.parameters else [])]
+    shared = (phrase for name, phrase in _SHARED_OPTIONS.items() if name in capability.parameters)
+    return [*capability.options, *shared]
 
 
 class Matcher:

@@ -12,6 +12,7 @@ from tieline.grid.network import BusKind, Network
 from tieline.grid.readers.builtin import BUILTIN_NAMES
 from tieline.grid.readers.columns import listed
 from tieline.grid.readers.source import reading
+from tieline.grid.topology import find_topology
 from tieline.grid.validation import validate
 
 # Each of these modules has `read(path) -> Network`.
@@ -48,8 +49,6 @@ def checked(network: Network) -> Network:
     is_marked = network.buses.kind == BusKind.REFERENCE
     if is_marked.sum() < 2:
         return network
-    from tieline.grid.topology import find_topology  # loads scipy, which few files need
-
     topology = find_topology(network)
     is_marked[topology.references] = False
     extra = network.buses.number[is_marked & topology.buses]
