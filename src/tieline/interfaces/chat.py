@@ -4,11 +4,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
-from uuid import uuid4
 
-import platformdirs
 from prompt_toolkit import PromptSession
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
@@ -24,6 +21,7 @@ from tieline.common.text import counted, printable
 from tieline.common.workers import Workers, available_cores
 from tieline.interfaces import terminal
 from tieline.report.answer import Answer, Paragraph, ShownTable
+from tieline.study.saved import new_study_path
 from tieline.study.study import Study
 
 _COMMANDS = {
@@ -41,7 +39,7 @@ _AREAS = {
 
 
 def chat(path: Path | None, threads: int | None, cluster: str | None) -> None:
-    study = Study(path or _new_study_path())
+    study = Study(path or new_study_path())
     runner = Runner(study, Workers(threads or available_cores(), cluster), Files(overwrite=False))
     with closing(study.database):
         earlier = [turn.request for turn in study.turns()]
@@ -60,15 +58,6 @@ def chat(path: Path | None, threads: int | None, cluster: str | None) -> None:
                 _say("Interrupted. The study is as it was before this request.")
             print()
     print(printable(f"To go on later: tieline --study {study.path}"))
-
-
-def _new_study_path() -> Path:
-    folder = platformdirs.user_data_path("tieline") / "studies"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder} cannot be made: {error.strerror}. Use --study FILE.") from None
-    return folder / f"{datetime.now():%Y-%m-%d-%H%M}-{uuid4().hex[:4]}.tieline"
 
 
 def _say(text: str) -> None:

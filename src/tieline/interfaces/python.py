@@ -17,6 +17,7 @@ from tieline.study import study as stored
 
 if TYPE_CHECKING:
     from tieline.agents.workflow import Reply
+    from tieline.capabilities.replay import Replay
 
 
 class Study:
@@ -54,6 +55,12 @@ class Study:
 
     def result(self, result_id: str) -> Result:
         return load_result(self.runner.study, result_id)
+
+    def replay(self) -> "Replay":
+        """Run every call again from the stored cases, and compare the results."""
+        from tieline.capabilities.replay import replay
+
+        return replay(self.runner.study, self.runner.workers)
 
     def close(self) -> None:
         self.runner.study.database.close()

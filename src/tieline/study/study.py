@@ -132,6 +132,9 @@ class Study:
         held = f"results r1 to r{count}" if count else "no results yet"
         raise InputError(f"There is no result {result_id}. The study has {held}.")
 
+    def has_result(self, result_id: str) -> bool:
+        return bool(self.database.query("SELECT 1 FROM results WHERE id = ?", int(result_id[1:])))
+
     def result_data(self, stored: StoredResult) -> bytes:
         statement = "SELECT checksum, data FROM results WHERE id = ?"
         for checksum, data in self.database.query(statement, stored.number):

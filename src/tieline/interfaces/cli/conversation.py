@@ -1,5 +1,6 @@
 """`tieline` and `tieline ask`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -23,6 +24,7 @@ _EXIT_STATUS = {"answered": 0, "failed": NO_SOLUTION, "needs_clarification": BAD
 def root(
     common: Common,
     context: typer.Context,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the latest chat.")] = False,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> int:
     """Ask power-system questions in plain language and get checked answers from real solvers.
@@ -34,6 +36,12 @@ def root(
 
         print(f"tieline {importlib.metadata.version('tieline')}")
         raise typer.Exit
+    if resume and not common.study:
+        from tieline.study.saved import latest_study_path
+
+        # Commands find it there too: `tieline --resume log`.
+        context.params["study"] = latest_study_path()
+        common = replace(common, study=context.params["study"])
     if context.invoked_subcommand is None:
         from tieline.interfaces.chat import chat
 
