@@ -17,7 +17,7 @@ from tieline.common.errors import InputError
 
 ENTRY_POINT_GROUP = "tieline.capabilities"
 
-Area = Literal["opf", "contingency", "hydro", "study", "blind"]
+Area = Literal["opf", "contingency", "hydro", "study", "blind", "batch"]
 Function = TypeVar("Function", bound=Callable[..., Result])
 
 

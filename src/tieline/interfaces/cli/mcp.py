@@ -1,0 +1,28 @@
+"""`tieline mcp`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from tieline.interfaces.cli.frame import Common, command
+
+
+@command()
+def mcp(
+    common: Common,
+    tools: Annotated[
+        Literal["all", "grid", "hydro", "blind", "blind-batch"],
+        typer.Option(help="Which capabilities to serve."),
+    ] = "all",
+    root: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Where files may be. Default: the working folder."),
+    ] = None,
+) -> int:
+    """Serve the capabilities over MCP, on standard input and output."""
+    from tieline.interfaces.mcp.server import client_files, serve
+
+    with common.runner(client_files(root)) as runner:
+        serve(runner, tools)
+    return 0
