@@ -1,23 +1,36 @@
-"""Runs the steps of a request over one study, and records the turn."""
+"""Has a request planned, runs its steps over one study, and records the turn."""
 
 import time
+from dataclasses import replace
+from pathlib import Path
 
 from tieline.agents.builtin.planner import describe, plan
-from tieline.agents.workflow import Reply, Step, WorkflowState
-from tieline.capabilities.runner import Outcome, Runner, timestamp
+from tieline.agents.options import BUILT_IN, ModelFailure, ModelOptions
+from tieline.agents.workflow import Reply, Status, Work, WorkflowState
+from tieline.capabilities.files import Files
+from tieline.capabilities.runner import Runner, timestamp
 from tieline.common.errors import InputError
 from tieline.common.text import printable
 from tieline.report.answer import Answer, Block, Paragraph
 from tieline.study.database import StudyError
 from tieline.study.study import Turn
 
-BUILT_IN = "built-in"
 LONGEST_REQUEST_CHARACTERS = 20_000
 
 
 class Coordinator:
-    def __init__(self, runner: Runner) -> None:
-        self.runner = runner
+    """Without `options` the built-in planner reads the requests, and no model is loaded."""
+
+    def __init__(self, runner: Runner, options: ModelOptions | None = None) -> None:
+        self._runner, self._team = runner, None
+        self._planner = options.name if options else BUILT_IN
+        if options:
+            from tieline.agents.llm.team import Team
+
+            self._team = Team(options)
+            # Whatever the caller may do, a model stays in one folder and replaces no file.
+            confined = Files(root=runner.files.root or Path.cwd(), overwrite=False)
+            self._runner = replace(runner, files=confined)
 
     def ask(self, request: str) -> Reply:
         if len(request) > LONGEST_REQUEST_CHARACTERS:
@@ -26,45 +39,58 @@ class Coordinator:
                 f"{LONGEST_REQUEST_CHARACTERS:,}. Ask it in parts, and put data in a file."
             )
         started_at, start = timestamp(), time.perf_counter()
-        workflow = WorkflowState(request=printable(request), planner=BUILT_IN)
+        work = Work(self._runner, WorkflowState(request=printable(request), planner=self._planner))
         try:
-            reply = Reply(workflow, self._follow_plan(workflow, request))
+            answer = self._team.answer(work) if self._team else _follow_plan(work, request)
+            reply = _answered(work.workflow, answer)
         except StudyError:
             raise
+        except ModelFailure as error:
+            reply = _unanswered(work.workflow, "failed", f"{error} The study is as it was.")
         except InputError as error:
-            workflow.status, workflow.steps = "needs_clarification", []
-            reply = Reply(workflow, Answer([Paragraph("text", printable(str(error)))]))
-        seconds = time.perf_counter() - start
+            reply = _unanswered(work.workflow, "needs_clarification", str(error))
         turn = Turn(
-            workflow.request,
+            work.workflow.request,
             **reply.as_json(),
-            planner=workflow.planner,
+            planner=self._planner,
             started_at=started_at,
-            seconds=seconds,
+            seconds=time.perf_counter() - start,
         )
-        self.runner.study.record("turns", turn)
+        _record(work, turn)
         return reply
 
-    def run_step(self, step: Step) -> Outcome:
-        outcome = self.runner.call(step.capability, step.arguments)
-        step.arguments, step.cached = outcome.arguments, outcome.cached
-        step.result_id = outcome.result.result_id
-        step.status = "no_solution" if outcome.result.has_no_solution else "done"
-        return outcome
 
-    def _follow_plan(self, workflow: WorkflowState, request: str) -> Answer:
-        workflow.steps = plan(request)
-        # One transaction: a step with bad input takes the steps before it back.
-        with self.runner.study.database.transaction():
-            outcomes = [self.run_step(step) for step in workflow.steps]
-        failed = any(step.status == "no_solution" for step in workflow.steps)
-        workflow.status = "failed" if failed else "answered"
-        answer = Answer()
-        for outcome in outcomes:
-            answer.extend(outcome.answer())
-        answer.blocks = _notes_once(answer)
+def _follow_plan(work: Work, request: str) -> Answer:
+    steps = plan(request)
+    # One transaction: a step with bad input takes the steps before it back.
+    with work.runner.study.database.transaction():
+        for step in steps:
+            work.run(step)
+    return work.summaries()
+
+
+def _answered(workflow: WorkflowState, answer: Answer) -> Reply:
+    failed = any(step.status == "no_solution" for step in workflow.steps)
+    workflow.status = "failed" if failed else "answered"
+    answer.blocks = _notes_once(answer)
+    if workflow.steps:
         answer.blocks.append(Paragraph("note", printable(f"Read as: {describe(workflow.steps)}.")))
-        return answer
+    return Reply(workflow, answer)
+
+
+def _unanswered(workflow: WorkflowState, status: Status, message: str) -> Reply:
+    workflow.status, workflow.steps, workflow.assignments = status, [], []
+    return Reply(workflow, Answer([Paragraph("text", printable(message))]))
+
+
+def _record(work: Work, turn: Turn) -> None:
+    study = work.runner.study
+    with study.database.transaction():
+        turn_id = study.record("turns", turn)
+        for model_turn in work.model_turns:
+            study.record("model_turns", replace(model_turn, turn_id=turn_id))
+        for slip in work.slips:
+            study.record("slips", replace(slip, turn_id=turn_id))
 
 
 def _notes_once(answer: Answer) -> list[Block]:

@@ -1,13 +1,15 @@
 """A plan as it is carried out, and the reply that comes of it."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from tieline.capabilities.runner import Outcome, Runner
 from tieline.report.answer import Answer
 from tieline.report.figures import Figure
+from tieline.study.study import ModelTurn, Slip
 
 Status = Literal["answered", "needs_clarification", "failed"]
 
@@ -29,6 +31,17 @@ class Step(BaseModel):
         return f"{self.capability}({', '.join(given)})"
 
 
+class Assignment(BaseModel):
+    """A part of a request, which a model's planner gave to one specialist."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    specialist: str
+    task: str
+    status: Literal["planned", "running", "done"] = "planned"
+    result_ids: list[str] = []
+
+
 class WorkflowState(BaseModel):
     """Where a request stands."""
 
@@ -36,8 +49,37 @@ class WorkflowState(BaseModel):
 
     request: str
     planner: str  # "built-in", or the model's name
+    assignments: list[Assignment] = []
     steps: list[Step] = []
     status: Status | Literal["running"] = "running"
+
+
+@dataclass(frozen=True)
+class Work:
+    """One request as it is carried out, by the built-in planner or by models."""
+
+    runner: Runner
+    workflow: WorkflowState
+    outcomes: list[Outcome] = field(default_factory=list)
+    model_turns: list[ModelTurn] = field(default_factory=list)
+    slips: list[Slip] = field(default_factory=list)
+
+    def run(self, step: Step) -> Outcome:
+        """A step that raises has changed nothing, and is not listed."""
+        outcome = self.runner.call(step.capability, step.arguments)
+        step.arguments, step.cached = outcome.arguments, outcome.cached
+        step.result_id = outcome.result.result_id
+        step.status = "no_solution" if outcome.result.has_no_solution else "done"
+        self.workflow.steps.append(step)
+        self.outcomes.append(outcome)
+        return outcome
+
+    def summaries(self) -> Answer:
+        """Each capability's own account of its result."""
+        answer = Answer()
+        for outcome in self.outcomes:
+            answer.extend(outcome.answer())
+        return answer
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import InMemoryHistory
 
 from tieline.agents.coordinator import Coordinator
+from tieline.agents.options import ModelOptions
 from tieline.capabilities.files import Files
 from tieline.capabilities.registry import all_capabilities
 from tieline.capabilities.runner import Runner
@@ -38,20 +39,32 @@ _AREAS = {
 }
 
 
-def chat(path: Path | None, threads: int | None, cluster: str | None) -> None:
+def chat(
+    path: Path | None,
+    threads: int | None,
+    cluster: str | None,
+    files: Files,
+    options: ModelOptions | None,
+) -> None:
+    if options:
+        Coordinator(
+            Runner(), options
+        )  # a wrong name or a missing key ends it before a file is made
     study = Study(path or new_study_path())
-    runner = Runner(study, Workers(threads or available_cores(), cluster), Files(overwrite=False))
+    runner = Runner(study, Workers(threads or available_cores(), cluster), files)
     with closing(study.database):
         earlier = [turn.request for turn in study.turns()]
         resumed = f"Resuming after {counted(len(earlier), 'request')}. " if earlier else ""
         _say(f'tieline. {resumed}Ask a question, such as "Solve IEEE 118", or type /help.')
         print(printable(f"The study is saved in {study.path}"))
+        if options:
+            print(printable(f"Requests and results are sent to the model {options.name}."))
         for line in _lines(earlier):
             if line.casefold().lstrip("/") in ("quit", "exit"):
                 break
             print()
             try:
-                terminal.show(_respond(line, runner))
+                terminal.show(_respond(line, runner, options))
             except InputError as error:
                 _say(str(error))
             except KeyboardInterrupt:
@@ -83,7 +96,7 @@ def _lines(earlier: list[str]) -> Iterator[str]:
             return
 
 
-def _respond(line: str, runner: Runner) -> Answer:
+def _respond(line: str, runner: Runner, options: ModelOptions | None) -> Answer:
     match line.casefold():
         case "/help" | "help" | "?":
             return _help()
@@ -95,7 +108,7 @@ def _respond(line: str, runner: Runner) -> Answer:
             raise InputError(f"There is no {line}. The commands are {', '.join(_COMMANDS)}.")
     with terminal.progress_display() as progress:
         watched = replace(runner, workers=replace(runner.workers, progress=progress))
-        return Coordinator(watched).ask(line).content
+        return Coordinator(watched, options).ask(line).content
 
 
 def _help() -> Answer:
@@ -119,8 +132,9 @@ def _sources(study: Study) -> Answer:
     calls = {call.id: call.capability for call in study.calls()}
     rows = [
         [figure["text"], name, figure["field"], calls[study.result(name).call_id]]
-        for figure in turns[-1].figures
         if (name := figure["result_id"])
+        else [figure["text"], "", "your request", ""]
+        for figure in turns[-1].figures
     ]
     return Answer([ShownTable("", ["Figure", "Result", "Field", "Computed by"], [False] * 4, rows)])
 

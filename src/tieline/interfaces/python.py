@@ -6,7 +6,9 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from tieline.agents.options import ModelChoice, choose_model
 from tieline.capabilities.context import load_result
+from tieline.capabilities.files import Files
 from tieline.capabilities.registry import all_capabilities
 from tieline.capabilities.result import Result
 from tieline.capabilities.runner import Runner
@@ -23,7 +25,8 @@ if TYPE_CHECKING:
 class Study:
     """Cases, edits and results, kept in a file or (without a path) in memory.
 
-    Every capability is a method: `study.solve_acopf_case("ieee118")`.
+    Every capability is a method: `study.solve_acopf_case("ieee118")`. If `root` is given, no path
+    may lead out of that folder; a model is held to the working folder in any case.
     """
 
     def __init__(
@@ -32,15 +35,20 @@ class Study:
         *,
         threads: int | None = None,
         cluster: str | None = None,
+        root: str | Path | None = None,
     ) -> None:
         workers = Workers(threads or available_cores(), cluster)
-        self.runner = Runner(stored.Study(None if path is None else Path(path)), workers)
+        files = Files(root=None if root is None else Path(root))
+        self.runner = Runner(stored.Study(None if path is None else Path(path)), workers, files)
 
-    def ask(self, request: str) -> "Reply":
-        """Answer a request in plain language."""
+    def ask(self, request: str, model: "ModelChoice | None" = None, **options: Any) -> "Reply":
+        """Answer a request in plain language, with the model named here or in `TIELINE_MODEL`.
+
+        The options are those of `agents.options.ModelOptions`, such as `url` and `thinking`.
+        """
         from tieline.agents.coordinator import Coordinator
 
-        return Coordinator(self.runner).ask(request)
+        return Coordinator(self.runner, choose_model(model, **options)).ask(request)
 
     def call(self, capability: str, /, **arguments: Any) -> Result:
         """Run a capability by name. A grid `case` may also be a network in memory."""
@@ -90,10 +98,10 @@ class Study:
         return [*super().__dir__(), *all_capabilities()]
 
 
-def ask(request: str) -> "Reply":
+def ask(request: str, model: "ModelChoice | None" = None, **options: Any) -> "Reply":
     """Answer one request, keeping nothing."""
     with Study() as study:
-        return study.ask(request)
+        return study.ask(request, model, **options)
 
 
 def call(capability: str, /, **arguments: Any) -> Result:

@@ -16,8 +16,7 @@ from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
-from tieline.agents.options import ModelChoice, ModelOptions, name_of
-from tieline.common.errors import InputError
+from tieline.agents.options import ModelChoice, ModelFailure, ModelOptions, name_of
 from tieline.study.study import ModelTurn
 
 # The library would otherwise print to standard output, and ask a server for its latest version.
@@ -52,10 +51,6 @@ _FAILURES: dict[type[Exception] | tuple[type[Exception], ...], str] = {
         "kept working without reaching an answer, and was stopped. Ask in smaller parts."
     ),
 }
-
-
-class ModelFailure(InputError):
-    """A model could not be used, or did not finish."""
 
 
 def connect(choice: ModelChoice, options: ModelOptions) -> Model:

@@ -8,9 +8,9 @@ from pydantic_ai.messages import ModelMessage, ModelRequest, ToolReturnPart
 
 from tieline.study.study import Turn
 
-_RECENT_TURNS = 5
+_RECENT_TURNS, _COMPACT_TURNS = 6, 2
 _REQUEST_CHARACTERS = 400
-_LAST_ANSWER_CHARACTERS, _OLDER_ANSWER_CHARACTERS = 1000, 200
+_LONG_ANSWER_CHARACTERS, _SHORT_ANSWER_CHARACTERS = 1500, 200
 _KEPT_CHARACTERS = 160
 
 
@@ -35,11 +35,12 @@ def trim_replies(messages: list[ModelMessage], most_characters: int) -> list[Mod
     return trimmed
 
 
-def recent_conversation(turns: Sequence[Turn]) -> str:
+def recent_conversation(turns: Sequence[Turn], is_compact: bool = False) -> str:
     """The last few exchanges, the latest at most length: "that line" is most often in it."""
     lines = []
-    for turn in turns[-_RECENT_TURNS:]:
-        length = _LAST_ANSWER_CHARACTERS if turn is turns[-1] else _OLDER_ANSWER_CHARACTERS
+    for turn in turns[-(_COMPACT_TURNS if is_compact else _RECENT_TURNS) :]:
+        is_whole = turn is turns[-1] and not is_compact
+        length = _LONG_ANSWER_CHARACTERS if is_whole else _SHORT_ANSWER_CHARACTERS
         lines.append(f"User: {clip(turn.request, _REQUEST_CHARACTERS)}")
         lines.append(f"Answer: {clip(turn.answer, length)}")
     return "\n".join(lines)

@@ -1,10 +1,12 @@
 """`tieline` and `tieline ask`."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from tieline.capabilities.files import Files
 from tieline.interfaces import terminal
 from tieline.interfaces.cli.frame import (
     BAD_INPUT,
@@ -15,14 +17,34 @@ from tieline.interfaces.cli.frame import (
     print_json,
     with_common_options,
 )
+from tieline.interfaces.cli.model_options import OneModel
 
 _EXIT_STATUS = {"answered": 0, "failed": NO_SOLUTION, "needs_clarification": BAD_INPUT}
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            exists=True,
+            file_okay=False,
+            help="No path may lead out of it. Default: with a model, the working folder.",
+        ),
+    ] = None
+
+    @property
+    def files(self) -> Files:
+        return Files(root=self.root and Path(self.root), overwrite=False)
 
 
 @app.callback(invoke_without_command=True)
 @with_common_options
 def root(
     common: Common,
+    models: OneModel,
+    folder: Folder,
     context: typer.Context,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the latest chat.")] = False,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
@@ -45,18 +67,22 @@ def root(
     if context.invoked_subcommand is None:
         from tieline.interfaces.chat import chat
 
-        chat(common.study, common.threads, common.cluster)
+        chat(common.study, common.threads, common.cluster, folder.files, models.options)
     return 0
 
 
 @command()
-def ask(common: Common, text: Annotated[list[str], typer.Argument(metavar="TEXT")]) -> int:
+def ask(
+    common: Common,
+    models: OneModel,
+    folder: Folder,
+    text: Annotated[list[str], typer.Argument(metavar="TEXT")],
+) -> int:
     """Answer one request, such as "Solve IEEE 118"."""
     from tieline.agents.coordinator import Coordinator
-    from tieline.capabilities.files import Files
 
-    with common.runner(Files(overwrite=False)) as runner:
-        reply = Coordinator(runner).ask(" ".join(text))
+    with common.runner(folder.files) as runner:
+        reply = Coordinator(runner, models.options).ask(" ".join(text))
     if common.json:
         unclear = reply.status == "needs_clarification"
         print_json(reply.as_json() | ({"message": reply.answer} if unclear else {}))

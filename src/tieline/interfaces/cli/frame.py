@@ -5,7 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -78,19 +78,26 @@ Command = Callable[..., int]
 
 
 def with_common_options(function: Command) -> Command:
-    """Turn a function whose first parameter is `Common` into one that Typer can read."""
-    own = dict(list(inspect.signature(function).parameters.items())[1:])
-    shared = list(inspect.signature(Common).parameters.values())
+    """Turn a function into one that Typer can read. A dataclass, such as `Common`, is options."""
+    own = dict(inspect.signature(function).parameters)
+    groups = {n: own.pop(n).annotation for n, p in list(own.items()) if is_dataclass(p.annotation)}
+    members = {name: inspect.signature(kind).parameters.values() for name, kind in groups.items()}
 
     @functools.wraps(function)
     def run(context: typer.Context, **given: Any) -> int:
         # They may stand before the command's name too: `tieline --study FILE opf`.
         earlier = context.find_root().params
-        common = {p.name: given.pop(p.name) or earlier.get(p.name, p.default) for p in shared}
+
+        def value(option: inspect.Parameter) -> Any:
+            here = given.pop(option.name)
+            return earlier.get(option.name, here) if here == option.default else here
+
+        built = {name: groups[name](*map(value, options)) for name, options in members.items()}
         wanted = {"context": context} if "context" in own else {}
-        return function(Common(**common), **wanted, **given)
+        return function(**built, **wanted, **given)
 
     first = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
+    shared = [option for options in reversed(members.values()) for option in options]
     listed = [*({"context": first} | own).values(), *shared]
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in listed]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

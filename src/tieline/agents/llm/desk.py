@@ -1,0 +1,129 @@
+"""A specialist's way to the study: it checks each call, runs it, and words the reply."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic_ai import ModelRetry
+
+from tieline.agents.llm.arguments import check_values, names_case
+from tieline.agents.llm.history import clip, recent_conversation
+from tieline.agents.workflow import Assignment, Step, Work
+from tieline.capabilities.brief import as_text, brief
+from tieline.capabilities.registry import Capability
+from tieline.capabilities.runner import Outcome
+from tieline.capabilities.study.status import agent_context
+from tieline.common.errors import AmbiguousError, InputError
+from tieline.common.text import printable
+from tieline.grid.readers.builtin import builtin_name
+from tieline.study.database import StudyError
+from tieline.study.study import Slip
+
+_MOST_EDITS = 10
+_COMPACT_FIGURES = 6
+_COMPACT_SUMMARY_CHARACTERS = 400
+
+
+class NothingNew(Exception):
+    """A specialist repeats its last call, so its step is over."""
+
+
+@dataclass
+class Desk:
+    work: Work
+    is_compact: bool
+    replies: list[str] = field(default_factory=list)
+    last_refusal: str = ""  # of the latest call, if the capability or its arguments were at fault
+    _selected: set[str] = field(default_factory=set)  # the cases that this request has named
+    _repeats: int = 0
+
+    def account(self) -> str:
+        """The study as it stands, then the conversation so far."""
+        study = self.work.runner.study
+        context = agent_context(study)
+        lines = [
+            f"Selected {case.subject} case: {case.case_name}. "
+            f"Edits: {'; '.join(case.edits[-_MOST_EDITS:]) or 'none'}."
+            for case in context.cases
+        ] or ["No case is selected."]
+        if results := context.results.rows():
+            ages = {True: "fresh", False: "not fresh"}
+            listed = (f"{r['result_id']} {r['kind']} ({ages[r['fresh']]})" for r in results)
+            lines.append(f"Results: {', '.join(listed)}.")
+        if context.recent_calls and not self.is_compact:
+            lines.append(f"Latest calls: {'; '.join(context.recent_calls)}.")
+        if conversation := recent_conversation(study.turns(), self.is_compact):
+            lines.append(f"The conversation so far:\n{conversation}")
+        return "\n".join(lines)
+
+    def slip(self, agent: str, kind: str, cause: str, draft: str) -> None:
+        self.work.slips.append(Slip(agent, kind, printable(cause), printable(draft)))
+
+    def invoke(self, assignment: Assignment, capability: Capability, given: dict[str, Any]) -> str:
+        """Bad arguments go back to the model. Ambiguity goes on up, to the user."""
+        step = Step(capability=capability.name, arguments=given)
+        try:
+            step.arguments = self._vetted(capability, given)
+            self._refuse_repeat(assignment, step)
+            outcome = self.work.run(step)
+        except (AmbiguousError, StudyError):
+            raise
+        except InputError as error:
+            self.last_refusal = str(error)
+            self.slip(assignment.specialist, "invalid_call", str(error), step.call_text)
+            raise ModelRetry(str(error)) from None
+        if case := outcome.arguments.get("case"):
+            self._selected = {builtin_name(case) or case}
+        self.last_refusal = ""
+        assignment.result_ids.append(outcome.result.result_id)
+        self.replies.append(as_text(_compact(outcome) if self.is_compact else brief(outcome)))
+        return self.replies[-1]
+
+    def _vetted(self, capability: Capability, given: dict[str, Any]) -> dict[str, Any]:
+        stated = {name: value for name, value in given.items() if value not in (None, "")}
+        arguments = capability.validate(stated).model_dump(mode="json", exclude_unset=True)
+        study, request = self.work.runner.study, self.work.workflow.request
+        turns = study.turns()
+        if isinstance(case := arguments.get("case"), str):
+            name = builtin_name(case) or case
+            selected = [each.case_name for each in agent_context(study).cases]
+            is_named = names_case(request, case)
+            # Naming a case sets its edits aside, which only the user may ask for, and only once.
+            if name in self._selected or (name in selected and not is_named):
+                if capability.parameters["case"].default is None:
+                    del arguments["case"]
+            elif not is_named and not any(names_case(turn.request, case) for turn in turns):
+                raise InputError(f"The request does not name the case {case}. Which case is meant?")
+        if capability.changes:
+            said = [text for turn in turns for text in (turn.request, turn.answer)]
+            check_values(arguments, [request, *said, *self.replies])
+        return arguments
+
+    def _refuse_repeat(self, assignment: Assignment, step: Step) -> None:
+        """Small models repeat a call, and "add 10 MW" must not be carried out twice."""
+
+        def meaning(each: Step) -> str:
+            arguments = {name: v for name, v in each.arguments.items() if name != "case"}
+            return f"{each.capability} {json.dumps(arguments, sort_keys=True)}"
+
+        done = self.work.workflow.steps
+        if not done or "case" in step.arguments or meaning(done[-1]) != meaning(step):
+            self._repeats = 0
+            return
+        self._repeats += 1
+        cause = f"That call was just made, and gave {done[-1].result_id}. Go on from there."
+        self.slip(assignment.specialist, "repeated_call", cause, step.call_text)
+        if self._repeats > 1 or self.is_compact:
+            self._repeats = 0
+            raise NothingNew
+        raise ModelRetry(cause)
+
+
+def _compact(outcome: Outcome) -> dict[str, Any]:
+    """The summary, and the references for its first figures."""
+    figures = outcome.answer().figures[:_COMPACT_FIGURES]
+    return {
+        "result_id": outcome.result.result_id,
+        "summary": clip(brief(outcome)["summary"], _COMPACT_SUMMARY_CHARACTERS),
+        "references": {f"{{{each.result_id}.{each.field}}}": each.text for each in figures},
+    }

@@ -1,0 +1,71 @@
+"""The planner: it splits a request into steps and gives each to a specialist."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+from pydantic_ai import NativeOutput, ToolOutput
+from pydantic_ai.models import Model
+
+from tieline.agents.llm.specialists import SPECIALISTS, by_relevance
+from tieline.agents.workflow import Assignment
+from tieline.capabilities.registry import all_capabilities
+
+_MOST_STEPS = 8
+
+
+class PlannedStep(BaseModel):
+    specialist: Literal["opf", "contingency", "hydro"]
+    task: str = Field(description="This part of the request, in the user's own words.")
+
+
+class Plan(BaseModel):
+    """The steps of the request, in order; or, with no steps, a question for the user."""
+
+    steps: list[PlannedStep] = Field(max_length=_MOST_STEPS)
+    question: str = ""
+
+
+def instructions(is_compact: bool) -> str:
+    """Made anew for each request, so that a plug-in's capabilities are in it."""
+    roles = []
+    for each in SPECIALISTS.values():
+        names = [tool.name for tool in each.capabilities if tool.area == each.area]
+        tools = "" if is_compact else f" Tools: {', '.join(names)}."
+        roles.append(f"- {each.area}: to {each.does}.{tools}")
+    return "\n".join(
+        [
+            "You plan for tieline, a power-system tool. Assign the request to specialists:",
+            *roles,
+            "Each can also undo, list edits, and query, compare or export results.",
+            "Most requests are one step. Add a step only for another specialist. Add no work that "
+            "was not asked for. If the request is not about these things, give no steps, and a "
+            "question for the user.",
+            'Example: {"steps": [{"specialist": "opf", "task": "Solve the case"}]}',
+        ]
+    )
+
+
+def output_type(model: Model) -> NativeOutput[Plan] | ToolOutput[Plan]:
+    # Ollama cannot force a call of a tool, but it can hold a model's text to a schema.
+    if model.system == "ollama" and model.profile.get("supports_json_schema_output"):
+        return NativeOutput(Plan, name="plan", template=False)
+    return ToolOutput(Plan, name="plan")
+
+
+def assignments(plan: Plan, request: str) -> list[Assignment]:
+    """Neighbouring steps of one specialist are one, and a lone step is the request itself."""
+    merged: list[Assignment] = []
+    for step in plan.steps:
+        if merged and merged[-1].specialist == step.specialist:
+            merged[-1].task += f"; then {step.task}"
+        else:
+            merged.append(Assignment(specialist=step.specialist, task=step.task))
+    if len(merged) == 1:
+        merged[0].task = request
+    return merged
+
+
+def likeliest_assignment(request: str) -> Assignment:
+    """For a model that makes no plan: the specialist whose tools fit the request's words best."""
+    offered = [each for each in all_capabilities().values() if each.area in SPECIALISTS]
+    return Assignment(specialist=by_relevance(offered, request)[0].area, task=request)
