@@ -54,7 +54,7 @@ def solve_opf(network: Network, solver: Solver = "auto") -> OpfResult:
     if network.active_costs is None:
         raise InputError(
             f"{network.name} has no generator costs, so there is nothing to optimise. "
-            "Run a power flow at its set points instead (`tieline flow`), or add costs with --costs."
+            "Give a table of costs with --costs FILE.csv, or run a power flow (`tieline flow`)."
         )
     search = _Search(network, _METHODS[solver])
     first, *others = search.methods

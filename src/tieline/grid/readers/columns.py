@@ -129,9 +129,9 @@ def stack(table: type[Elements], *parts: Columns) -> Elements:
 
 
 def counted_notes(findings: Mapping[str, Any]) -> tuple[str, ...]:
-    """A sentence for each finding that applies: its count, or that of its mask, then its text."""
+    """A line for each finding that applies: its text, then its count or that of its mask."""
     counts = {text: int(np.sum(found)) for text, found in findings.items()}
-    return tuple(f"{count:,} {text}." for text, count in counts.items() if count)
+    return tuple(f"{text}: {count:,}." for text, count in counts.items() if count)
 
 
 def listed(items: Sequence[object], most: int = 5) -> str:

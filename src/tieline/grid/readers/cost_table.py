@@ -34,7 +34,6 @@ _IS_TERM = np.arange(5) < 3
 _IDLE = re.compile("name|fuel|type|note|comment|area|zone|start_?up|shut_?down|^[pq]_?m(in|ax)")
 _UNIT_IN_HEADING = re.compile(r"_?[(\[].*")
 _OTHER_UNIT = re.compile(r"kw|gw|\bp\.?u\b|btu|gj|cent|¢|k[$€£]")
-_FREE_UNITS = "units out of service have no cost, and would run for free if put in service: "
 _FORMAT = "the columns bus and unit, with c2, c1 and c0 or with p_mw and cost_per_hour"
 
 
@@ -58,7 +57,9 @@ class SetCosts(Edit[Network]):
                     f"{self.file_name} has no row for {listed(missing)}. Add one each."
                 )
             if lacks.any():
-                notes += (f"These {_FREE_UNITS}{listed(names[lacks].tolist())}.",)
+                notes += (
+                    f"Without a cost, so free if put in service: {listed(names[lacks].tolist())}.",
+                )
         for row, curve in self.curves:
             curves[row] = curve
         costs = costs_from_curves(curves, case.base_mva, self.file_name)

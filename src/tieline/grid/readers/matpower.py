@@ -263,10 +263,7 @@ def _notes(struct: Struct) -> tuple[str, ...]:
     if unread:
         notes.append(f"These fields of the case are not applied: {', '.join(unread)}.")
     if curves := _cutting_curves(_table(struct, "gen", names.GEN, names.GEN_CURVE)):
-        notes.append(
-            f"The sloped P-Q capability curves of {curves} generator(s) are not applied: "
-            "their fixed P and Q limits are."
-        )
+        notes.append(f"Generators whose sloped P-Q capability curve is not applied: {curves:,}.")
     return tuple(notes)
 
 

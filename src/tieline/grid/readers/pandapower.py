@@ -130,10 +130,10 @@ def _loads_mva(net: Net) -> list[tuple[Frame, Complexes]]:
         )
         factors.append(1 + i * (vm_pu - 1) + z * (vm_pu**2 - 1))
         depends |= (z != 0) | (i != 0)
-    net.held["voltage-dependent load(s) keep the power of the last power flow, or of 1 pu"] = (
+    net.held["Voltage-dependent loads held at their last solved power, or that at 1 pu"] = (
         depends & _is_on(load)
     )
-    net.held["controllable load(s) or storage unit(s) keep their present power"] = np.concatenate(
+    net.held["Controllable loads and storage held at their present power"] = np.concatenate(
         [table.flags("controllable", False) & _is_on(table) for table in (load, storage)]
     )
     motor_mw = motor["pn_mech_mw"] * motor["loading_percent"] / motor["efficiency_percent"]
@@ -175,7 +175,7 @@ def _notes(net: Net) -> tuple[str, ...]:
     return counted_notes(
         net.held
         | {
-            "controller(s) do not act": _is_on(net.table("controller")),
-            f"power flow option(s) of the net are not applied ({', '.join(options)})": len(options),
+            "Controllers that do not act": _is_on(net.table("controller")),
+            f"Power flow options that are not applied ({', '.join(options)})": len(options),
         }
     )

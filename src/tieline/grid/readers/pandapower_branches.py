@@ -47,7 +47,7 @@ def all_branches(net: Net) -> tuple[Branches, Complexes]:
     )
     hangs = branches.in_service & (at_from != at_to)
     net.held[
-        "branch(es) open at one end are out of service, with a shunt for what they still draw"
+        "Branches open at one end, taken as out of service with a shunt for what they draw"
     ] = hangs
     admittance_pu = np.zeros(net.bus_count, dtype=complex)
     bus = np.where(at_from, branches.from_bus, branches.to_bus)
@@ -55,7 +55,7 @@ def all_branches(net: Net) -> tuple[Branches, Complexes]:
         admittance_pu, bus[hangs], np.where(at_from, *_open_ended_admittance(branches))[hangs]
     )
     is_bridged = branches.in_service & at_from & at_to & (branches.from_bus == branches.to_bus)
-    net.held["branch(es) that closed switches bridge are out of service"] = is_bridged
+    net.held["Branches bridged by closed switches, taken as out of service"] = is_bridged
     return replace(
         branches,
         circuit=ids_in_order(bus_pairs(branches.from_bus, branches.to_bus)),

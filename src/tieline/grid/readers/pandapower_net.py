@@ -17,7 +17,7 @@ class Net:
     def __init__(self, settings: Mapping[str, Any], tables: Mapping[str, Any]) -> None:
         self.settings, self.tables = settings, tables
         self.base_mva = float(settings["sn_mva"])
-        self.held: dict[str, Any] = {}  # the end of a sentence, and a count or a mask for it
+        self.held: dict[str, Any] = {}  # a note's text, and a count or a mask for it
         self.every_bus = self.table("bus")
         numbers = whole_numbers(np.array(self.every_bus.index, dtype=float), "the bus index")
         self._find = BusPositions(numbers)
@@ -64,5 +64,5 @@ class Net:
         first = np.unique(part, return_index=True)[1][part]
         is_kept = first == np.arange(len(numbers))
         moves = [f"{numbers[k]} into {numbers[first[k]]}" for k in np.flatnonzero(~is_kept)]
-        self.held[f"bus(es) are merged across closed switches ({listed(moves)})"] = len(moves)
+        self.held[f"Buses merged across closed switches ({listed(moves)})"] = len(moves)
         return is_kept, (np.cumsum(is_kept) - 1)[first]

@@ -69,7 +69,7 @@ class Sources:
         )
         is_fed = np.isin(self.island, self.island[self.holds_voltage & (self.source != "xward")])
         self.net.held[
-            "source(s) on islands with no external grid or generator are out of service"
+            "Static sources on islands with no grid or generator, taken as out of service"
         ] = self.is_on & ~is_fed
         return replace(
             units,
@@ -89,6 +89,8 @@ class Sources:
         solved_mw = net.result(table, "p_mw", np.nan)
         p_mw = np.where(is_slack & ~np.isnan(solved_mw), solved_mw, p_mw)
         q_mvar = table.get("q_mvar", 0) * table.get("scaling", 1)
+        if not is_static:
+            q_mvar = net.result(table, "q_mvar", 0) * (table.name != "xward")
         is_free = is_slack | _is_controllable(table)
 
         def limits_pu(side: str, unbounded: float) -> tuple[Floats, Floats]:
@@ -101,8 +103,8 @@ class Sources:
             limits_pu("min", -np.inf),
             limits_pu("max", np.inf),
         )
-        net.held[f"{table.name}(s) have fixed Q limits in place of their capability curve"] = (
-            table.flags("reactive_capability_curve", False)
+        net.held[f"Units in {table.name} whose capability curve is not applied"] = table.flags(
+            "reactive_capability_curve", False
         )
         return {
             "bus": net.ward_sources if table.name == "xward" else net.at(table),

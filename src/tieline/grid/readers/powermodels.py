@@ -200,14 +200,11 @@ class _Case:
         branch, shunt = self.table("branch"), self.table("shunt")
         return counted_notes(
             {
-                "storage unit(s) keep their present power, as loads": self.table("storage").flags(
+                "Storage units held at their present power, as loads": self.table("storage").flags(
                     "status", True
                 ),
-                "branch(es) have a current rating, which is not applied": branch.get(
-                    "c_rating_a", 0
-                )
-                > 0,
-                "switched shunt(s) keep their present step": shunt.flags("dispatchable", False),
-                f"other table(s) are not applied: {', '.join(unread)}": len(unread),
+                "Branches whose current rating is not applied": branch.get("c_rating_a", 0) > 0,
+                "Switched shunts held at their present step": shunt.flags("dispatchable", False),
+                f"Other tables that are not applied ({', '.join(unread)})": len(unread),
             }
         )

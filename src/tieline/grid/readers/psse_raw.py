@@ -29,7 +29,7 @@ def read(path: Path) -> Network:
     case = _Case(raw)
     buses = stack(Buses, case.buses())
     two, three = (Transformers(raw, buses, case.find, count) for count in (2, 3))
-    case.held["transformer(s) keep their tap or phase shift"] = (
+    case.held["Regulating transformers held at their tap or phase shift"] = (
         two.controlled() + three.controlled()
     )
     network = Network(
@@ -62,7 +62,7 @@ class _Case:
         self.raw, self.base_mva, self.bus = raw, raw.base_mva, raw.rows("bus")
         self.find = BusPositions(self.bus.integers("I"))
         self.vm_pu = np.where(self.bus["VM"] == 0, 1.0, self.bus["VM"])
-        self.held: dict[str, Any] = {}  # the end of a sentence, and a count or a mask for it
+        self.held: dict[str, Any] = {}  # a note's text, and a count or a mask for it
 
     def buses(self) -> Columns:
         bus, fixed, switched = (
@@ -71,11 +71,11 @@ class _Case:
             self.raw.rows("switched shunt"),
         )
         p_load_pu, q_load_pu = self._loads_pu()
-        self.held["switched shunt(s) keep their present step"] = _is_on(switched) & (
+        self.held["Switched shunts held at their present step"] = _is_on(switched) & (
             switched["MODSW"] != 0
         )
         high, low = bus["NVHI"], bus["NVLO"]
-        self.held["bus(es) have emergency voltage limits, but the normal ones apply throughout"] = (
+        self.held["Buses whose emergency voltage limits are not applied"] = (
             np.abs(bus["EVHI"] - high) > 0
         ) | (np.abs(bus["EVLO"] - low) > 0)
         return bus_columns(
@@ -107,9 +107,9 @@ class _Case:
         load = self.raw.rows("load")
         vm, generates = self.vm_pu[self._at(load)], load["DGENM"] != 0
         ip, iq, yp, yq = parts = [load[field] for field in ("IP", "IQ", "YP", "YQ")]
-        self.held[
-            "voltage-dependent load(s) keep the power that they draw at the file's voltage"
-        ] = _is_on(load) & np.any(parts, axis=0)
+        self.held["Voltage-dependent loads held at their power at the file's voltage"] = _is_on(
+            load
+        ) & np.any(parts, axis=0)
         p_mw = load["PL"] + ip * vm + yp * vm**2 - generates * load["DGENP"]
         q_mvar = load["QL"] + iq * vm - yq * vm**2 - generates * load["DGENQ"]
         return self._by_bus_pu(load, p_mw), self._by_bus_pu(load, q_mvar)
@@ -118,10 +118,10 @@ class _Case:
         unit = self.raw.rows("generator")
         bus, is_on, regulated = self._at(unit), _is_on(unit), unit.integers("IREG")
         is_remote = (regulated != 0) & (regulated != buses.number[bus])
-        self.held["generator(s) hold their own bus at the file's voltage, not a remote one"] = (
+        self.held["Generators in remote regulation that hold their own bus's voltage instead"] = (
             is_on & is_remote
         )
-        self.held["generator(s) at load buses (type 1) keep their P and Q"] = is_on & (
+        self.held["Generators at load buses (type 1) held at their P and Q"] = is_on & (
             buses.kind[bus] == BusKind.LOAD
         )
         q_mvar, q_min_mvar, q_max_mvar = self._reactive_mvar(unit)
@@ -144,7 +144,7 @@ class _Case:
         mode, factor = unit.codes("WMOD", 0, 1, 2, 3, 4), unit["WPF"]
         by_factor = np.isin(mode, (2, 3))
         unit.refuse(by_factor & ~((factor != 0) & (np.abs(factor) <= 1)), "WPF is no power factor.")
-        self.held["generator(s) with a set power factor keep their present Q limits"] = (
+        self.held["Generators in power-factor control held at their present Q limits"] = (
             _is_on(unit) & by_factor
         )
         at_factor = unit["PG"] * np.sqrt(1 - factor**2) / factor
@@ -182,8 +182,10 @@ class _Case:
 
     def notes(self) -> tuple[str, ...]:
         sections, area = self.raw.sections, self.raw.rows("area")
-        self.held["area(s) do not control their interchange"] = (area["ISW"] != 0) & (len(area) > 1)
-        self.held["multi-section line(s) count as separate branches, in outages too"] = len(
+        self.held["Areas whose interchange is not controlled"] = (area["ISW"] != 0) & (
+            len(area) > 1
+        )
+        self.held["Multi-section lines taken as separate branches, in outages too"] = len(
             sections["multi-section line"]
         )
         notes = counted_notes(self.held)
