@@ -79,5 +79,7 @@ PARTS = {
     " | (below | under | < | less than) {test=<} | (= | is! | equals) {test==}) {value}",
     "q_limits": "[generator] (reactive [power] | q | var | mvar) [-] limit",
     "no_q_limits": "(without | with no | no | ignore | ignoring) <q_limits>",
+    "opf": "[ac [-]] (opf | optimal (power | load) [-] flow) | acopf"
+    " | (optimal | economic | cheapest | least [-] cost) [generation] dispatch",
     "bus": "bus [number | #] {bus}",
 }

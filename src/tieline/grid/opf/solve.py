@@ -65,7 +65,7 @@ def solve_opf(network: Network, solver: Solver = "auto") -> OpfResult:
         return search.result("solved", optimum)
     remedies = search.find_remedies()
     if proof or (remedies and not any(map(_changes_nothing, remedies))):
-        return search.result("infeasible", reason=proof or _NO_POINT, remedies=remedies)
+        return search.result("infeasible", reason=proof or _NO_POINT, remedies=_distinct(remedies))
     for method in others:
         if optimum := search.optimise(method):
             return search.result("solved", optimum)
@@ -128,6 +128,12 @@ class _Search:
         solver = (self._attempts or self.methods[:1])[-1].solver
         attempts, seconds = tuple(self._attempts), self._stopwatch.seconds
         return OpfResult(status, solver, attempts, seconds, optimum, reason, remedies or [])
+
+
+def _distinct(remedies: list[Remedy]) -> list[Remedy]:
+    """The second is an alternative only if it serves all the load and the first does not."""
+    differ = [remedy.shed_pu.any() for remedy in remedies] == [True, False]
+    return remedies if differ else remedies[:1]
 
 
 def _changes_nothing(remedy: Remedy) -> bool:

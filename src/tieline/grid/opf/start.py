@@ -9,7 +9,7 @@ from tieline.grid.opf.model import ANGLE, VOLTAGE, Problem
 from tieline.grid.opf.newton import NewtonSystem, assemble
 from tieline.numerics.block_ldl import factor, solve
 
-P = {"margin": 0.1, "vw": 10.0, "loss": 1.02, "flow": 1.0, "vmargin": 0.1}
+P = {"margin": 0.1, "vw": 10.0, "loss": 1.02, "flow": 0.0, "vmargin": 0.1}
 
 
 def starting_state(problem: Problem, system: NewtonSystem) -> Floats:
