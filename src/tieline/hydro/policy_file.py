@@ -128,7 +128,7 @@ def read_policy(path: Path, case: HydroCase) -> SavedPolicy:
         if (theirs := getattr(saved.origin, key)) != (ours := getattr(own, key)):
             raise InputError(
                 f"{path} is a policy for another case, {saved.origin.name}: its {key} "
-                f"{theirs!s:.200} differ from {ours!s:.200} in {case.name}. Train one for this case."
+                f"{theirs!s:.200} differ from {ours!s:.200} in {case.name}. Train one anew."
             )
     return saved
 
