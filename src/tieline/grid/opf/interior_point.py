@@ -1,7 +1,6 @@
-"""A primal-dual interior-point method on the block Newton system.
-
 # mypy: ignore-errors
 # ruff: noqa: C408
+"""A primal-dual interior-point method on the block Newton system.
 
 Each iteration factors once and solves up to three times: Mehrotra's predictor chooses μ, his
 corrector follows, and Gondzio's lengthens a short step. There is no line search. A run that goes

@@ -65,7 +65,7 @@ def solve_opf(network: Network, solver: Solver = "auto") -> OpfResult:
         return search.result("solved", optimum)
     remedies = search.find_remedies()
     if proof or (remedies and not any(map(_changes_nothing, remedies))):
-        return search.result("infeasible", reason=proof or _NO_POINT, remedies=_distinct(remedies))
+        return search.result("infeasible", None, proof or _NO_POINT, _distinct(remedies))
     for method in others:
         if optimum := search.optimise(method):
             return search.result("solved", optimum)
