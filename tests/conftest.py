@@ -45,3 +45,14 @@ def tieline(capfd):
         return Finished(status, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def toy(monkeypatch):
+    """Registers the capabilities of tests/toy.py for one test."""
+    from tests import toy
+    from tieline.capabilities import registry
+
+    monkeypatch.setattr(registry, "_REGISTERED", dict(registry.all_capabilities()))
+    toy.register()
+    return toy

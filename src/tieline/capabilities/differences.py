@@ -40,7 +40,7 @@ def differences(stored: Any, replayed: Any, path: str = "") -> Iterator[Differen
 
 def _of_lists(stored: Any, replayed: Any, path: str) -> Iterator[Difference]:
     if len(stored) != len(replayed):
-        yield Difference(path, f"{len(stored):,} entries", f"{len(replayed):,} entries")
+        yield Difference(path, f"{len(stored):,} long", f"{len(replayed):,} long")
     elif isinstance(stored, Table):
         yield from _of_tables(stored, replayed, path)
     else:
