@@ -82,4 +82,38 @@ PARTS = {
     "opf": "[ac [-]] (opf | optimal (power | load) [-] flow) | acopf"
     " | (optimal | economic | cheapest | least [-] cost) [generation] dispatch",
     "bus": "bus [number | #] {bus}",
+    "set": "set | setting | change | changing | put | adjust | modify | update | move | bring"
+    " | make"
+    " | increase | decrease | lower | lowering | drop | cut | lift",
+    "raise": "increase | lift | up",
+    "lower": "decrease | lower | lowering | cut | cutting | drop | dropping | trim | curtail",
+    "rises": "[<is>] (increase | rise | rose | grew | (go | goes | went) up | up)",
+    "falls": "[<is>] (decrease | lowered | cut | fall | fell | drop | dropped"
+    " | (go | goes | went) down | down)",
+    "is": "is | was | were | becomes | (go | goes | went) to | [is] set to | =",
+    "add": "add | adding | added | install | installing | installed | build | building | built"
+    " | put | connect | connecting",
+    "switch_off": "remove | disable | (take | taking | took | switch | switching | turn) (out"
+    " | off)",
+    "switch_on": "restore | restoring | reconnect | enable | return | energize | energise"
+    " | (put | bring) back | (switch | turn) [back] (in! | on!)",
+    "out": "out [service] | off [line] | offline | from service",
+    "in": "back [in | into | to | on] [service | line] | (in! | into | to) service | online | on!",
+    # What makes an edit a trial, which leaves the study's network as it is.
+    "trial": "([[would] happen [to <figure>]] [-] if | suppose | assume | imagine | try | test"
+    " | [evaluate | calculate | analyze | check | study | quantify] [would be] [economic | cost]"
+    " (impact | effect | cost | benefit | value | saving) [on <figure>] [if | when | from]"
+    " | [how much] (would | does | do | will | could) [i | we] (cost | save | gain) [if | by"
+    " | to | from]"
+    " | how [much] (would | does | do | will) <figure> change (if | when))"
+    " {keep=false} [i | we | you] [were to]",
+    "figure": "[total | generation | operating] (cost | loss | dispatch | price | voltage)",
+    "outcome": "[and | then] (re - solve | resolve | re solve | solve again!)"
+    " | [and] (before and after | compare [cost | results])"
+    " | [and] compare (with | to) (previous | last) [solution | result | one]"
+    " | [? | and] ([economic | cost] (impact | effect) | [would] happen [to <figure>]"
+    " | how [much] (would | does) cost change)",
+    "for_how_long": "(temporarily | without (keeping | saving | changing) [case]"
+    " | [but] (don't | do not) keep) {keep=false} | and (keep | leave) [change | open | out]"
+    " {keep=true} | permanently {keep=true}",
 }

@@ -57,7 +57,7 @@ def _paragraph(block: Paragraph) -> RenderableType:
 
 
 def _table(block: ShownTable) -> RenderableType:
-    table = Table(box=_RULE, show_edge=False, pad_edge=False, collapse_padding=True)
+    table = Table(box=_RULE, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for position, (header, numeric) in enumerate(zip(block.headers, block.numeric, strict=True)):
         # The unit goes under the name, which keeps columns of numbers narrow and whole.
         table.add_column(

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -46,6 +46,8 @@ class Condition(Record):
 
 class Rows(Result):
     """Some rows of a stored table."""
+
+    reply_bytes: ClassVar[int] = 12_000  # a page was asked for, so it is not cut to a few rows
 
     source_result_id: str
     table: str
@@ -201,7 +203,7 @@ def query_result(
     page = whole.take(matches[offset : offset + limit])
     tested = [condition.column for condition in where] + ([sort_by] if sort_by else [])
     # What was asked about comes right after the row's name, where a narrow table still shows it.
-    wanted = columns or [*list(whole.columns)[:3], *tested, *whole.columns]
+    wanted = columns or [*list(whole.columns)[:1], *tested, *whole.columns]
     names = dict.fromkeys(_column_name(whole, name) for name in wanted)
     fingerprint = context.study.result(source.result_id).fingerprint
     rows = Rows(

@@ -1,0 +1,1 @@
+"""Edits to the grid that solve again, and show before and after."""

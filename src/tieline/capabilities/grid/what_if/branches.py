@@ -1,0 +1,140 @@
+"""What-ifs on lines and transformers."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from tieline.capabilities.context import Context
+from tieline.capabilities.grid.selection import BusNumber, Circuit, GridCase, grid_case
+from tieline.capabilities.grid.what_if.trial import (
+    Keep,
+    WhatIf,
+    at_least_one,
+    edit_phrasings,
+    one_of,
+    what_if,
+)
+from tieline.capabilities.registry import capability
+from tieline.common.errors import InputError
+from tieline.grid.edits import AddCircuit, ChangeBranch
+from tieline.grid.naming import branch_names, find_branch
+
+
+def _of_branch(setting: str) -> str:
+    return f"({setting} <branch> | <branch> ['s] {setting})"
+
+
+_RATING = _of_branch("([thermal | mva | flow] (rating | limit | capacity) | rate a! | ratea)")
+_TAP = _of_branch("(tap [ratio | setting] | [turns] ratio)")
+_SHIFT = _of_branch("(phase shift | shift) [angle]")
+
+
+@capability(
+    "opf",
+    changes=True,
+    phrasings=edit_phrasings(
+        [
+            "(<switch_off> | open | opening) <branch> [<out>] {in_service=false}",
+            "(take | taking | put | set | switch | turn) <branch> <out> {in_service=false}",
+            "(<switch_on> | close | closing | reclose) <branch> [<in>] {in_service=true}",
+            "(put | bring | set | switch | turn) <branch> <in> {in_service=true}",
+            f"<set> {_RATING} (to | =) {{rating_mva}}",
+            "(uprate | uprating | derate | derating | upgrade | upgrading | rerate | limit | rate) "
+            "<branch> (to | at!) {rating_mva}",
+            f"(<raise> {_RATING} | (uprate | uprating | upgrade) <branch>) by "
+            "({rating_change_mva} | {rating_change_percent})",
+            f"(<lower> {_RATING} | (derate | derating) <branch>) by "
+            "({-rating_change_mva} | {-rating_change_percent})",
+            f"double {_RATING} {{rating_change_percent=100}}",
+            f"halve {_RATING} {{rating_change_percent=-50}}",
+            f"(remove | lift) {_RATING} {{rating_mva=0}}",
+            f"<set> {_TAP} (to | =) {{tap_ratio}} [pu]",
+            f"<set> {_SHIFT} (to | =) {{shift_deg}}",
+        ],
+        [
+            "<branch> [<is>] (remove | opened | open | taken <out>"
+            " | out service) {in_service=false}",
+            f"({_RATING} [<is>] | <branch> [<is>] (rated | uprated | derated) [to]) {{rating_mva}}",
+            f"{_TAP} [<is>] {{tap_ratio}}",
+        ],
+    ),
+    examples=[
+        "Evaluate the economic impact of removing the line between buses 37 and 40",
+        "Take line 2-4 out of service",
+        "Set the rating of line 1-2 to 150 MVA",
+        "Set the tap of transformer 4-7 to 1.0",
+    ],
+)
+def modify_branch(
+    context: Context,
+    from_bus: BusNumber,
+    to_bus: BusNumber,
+    circuit: Circuit = None,
+    in_service: bool | None = None,
+    rating_mva: Annotated[float | None, Field(ge=0, description="Rating A; 0 for none.")] = None,
+    rating_change_mva: float | None = None,
+    rating_change_percent: float | None = None,
+    tap_ratio: Annotated[float | None, Field(ge=0.5, le=2)] = None,
+    shift_deg: Annotated[float | None, Field(ge=-180, le=180)] = None,
+    keep: Keep = True,
+    case: GridCase = None,
+) -> WhatIf:
+    """Remove or restore a line or transformer, or set its rating or tap; show before and after.
+
+    The dispatch is optimised anew, so with keep=false this is a change's economic impact.
+    """
+    one_of(rating_mva=rating_mva, change_mva=rating_change_mva, percent=rating_change_percent)
+    network = grid_case(context, case)
+    row, branches = find_branch(network, from_bus, to_bus, circuit), network.branches
+    name, old_mva = branch_names(network)[row], branches.rate_a_pu[row] * network.base_mva
+    if rating_change_mva is not None or rating_change_percent is not None:
+        rating_mva = old_mva * (1 + (rating_change_percent or 0) / 100) + (rating_change_mva or 0)
+        if not 0 < rating_mva < np.inf:
+            has = f"is rated {old_mva:g} MVA" if np.isfinite(old_mva) else "has no rating"
+            raise InputError(f"The {name} {has}, so that change gives none. Set one in MVA.")
+    edit = ChangeBranch(
+        from_bus=from_bus,
+        to_bus=to_bus,
+        circuit=branches.circuit[row],
+        in_service=in_service,
+        rating_mva=rating_mva,
+        tap_ratio=tap_ratio,
+        shift_deg=shift_deg,
+    )
+    at_least_one(**edit.model_dump(exclude={"from_bus", "to_bus", "circuit"}))
+    said = []
+    if in_service == branches.in_service[row]:
+        said.append(f"It was {'in' if in_service else 'out of'} service already.")
+    if rating_mva and np.isfinite(old_mva):
+        said.append(f"It was rated {old_mva:,.6g} MVA; any emergency ratings move in proportion.")
+    if tap_ratio is not None:
+        said.append(f"The tap, at the first-named bus of {name}, was {branches.ratio[row]:.6g}.")
+    return what_if(context, edit, keep, " ".join(said))
+
+
+@capability(
+    "opf",
+    changes=True,
+    phrasings=edit_phrasings(
+        [
+            "<add> [new | identical] (second | parallel | another | extra | additional | 2 nd)+ "
+            "(circuit | line | transformer) [to | with | alongside] (<branch> | <pair>)",
+            "<add> [new | identical] (circuit | line | transformer) parallel (to | with) <branch>",
+            "(duplicate | duplicating | twin | double [circuit]) <branch>",
+        ]
+    ),
+    examples=["Add a parallel circuit to line 1-2"],
+)
+def add_parallel_circuit(
+    context: Context,
+    from_bus: BusNumber,
+    to_bus: BusNumber,
+    circuit: Circuit = None,
+    keep: Keep = True,
+    case: GridCase = None,
+) -> WhatIf:
+    """Build a copy of a line or transformer beside it, and show before and after."""
+    grid_case(context, case)
+    edit = AddCircuit(from_bus=from_bus, to_bus=to_bus, circuit=circuit)
+    return what_if(context, edit, keep, "It has the impedance and ratings of the existing one.")
