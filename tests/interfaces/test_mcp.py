@@ -15,10 +15,10 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from tests.toy import COMMAND, ROOT
+from tieline.capabilities.files import client_files
 from tieline.capabilities.registry import all_capabilities
 from tieline.common.errors import InputError
 from tieline.interfaces.mcp import tools, watch
-from tieline.interfaces.mcp.server import client_files
 
 
 @asynccontextmanager

@@ -58,6 +58,25 @@ class Files:
         return Path(os.path.realpath(path))  # a link stays, and its target is replaced
 
 
+class _NoFiles(Files):
+    def path(self, name: str | Path) -> Path:
+        raise InputError(
+            f"{name} is not built in, and no file can be used: tieline was started at the top of "
+            "the file system. Start it in another folder, or with --root FOLDER."
+        )
+
+
+def client_files(root: Path | None = None) -> Files:
+    """What a model or an MCP client may read and write: one folder, in which it replaces nothing."""
+    if root is None:
+        here = Path.cwd()
+        # Desktop clients start their servers in "/", which would confine nothing.
+        return _NoFiles() if here == here.parent else Files(here, overwrite=False)
+    if not (folder := Files().path(root)).is_dir():
+        raise InputError(f"--root {root} is not a folder. Name the one that holds your cases.")
+    return Files(folder, overwrite=False)
+
+
 def _write_whole(path: Path, writer: Callable[[Path], object]) -> None:
     with TemporaryDirectory(dir=path.parent, prefix=".tieline-") as folder:
         draft = Path(folder, path.name)

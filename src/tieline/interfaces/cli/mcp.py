@@ -21,7 +21,8 @@ def mcp(
     ] = None,
 ) -> int:
     """Serve the capabilities over MCP, on standard input and output."""
-    from tieline.interfaces.mcp.server import client_files, serve
+    from tieline.capabilities.files import client_files
+    from tieline.interfaces.mcp.server import serve
 
     with common.runner(client_files(root)) as runner:
         serve(runner, tools)

@@ -7,7 +7,6 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from mcp import types
@@ -15,30 +14,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from tieline.capabilities.files import Files
 from tieline.capabilities.runner import Runner
 from tieline.common.errors import AmbiguousError, InputError
 from tieline.interfaces.mcp import tools
 from tieline.interfaces.mcp.watch import Watch
-
-
-class _NoFiles(Files):
-    def path(self, name: str | Path) -> Path:
-        raise InputError(
-            f"{name} is not built in, and no file can be used: this server was started at the top "
-            "of the file system. Start it with --root FOLDER."
-        )
-
-
-def client_files(root: Path | None) -> Files:
-    """What a client may read and write: one folder, in which it replaces nothing."""
-    if root is None:
-        here = Path.cwd()
-        # Desktop clients start their servers in "/", which would confine nothing.
-        return _NoFiles() if here == here.parent else Files(here, overwrite=False)
-    if not (folder := Files().path(root)).is_dir():
-        raise InputError(f"--root {root} is not a folder. Name the one that holds your cases.")
-    return Files(folder, overwrite=False)
 
 
 class Service:
