@@ -77,6 +77,15 @@ PARTS = {
     " | (generator | unit) at! {bus}",
     "condition": "{column} ((above | over | > | greater than | more than) {test=>}"
     " | (below | under | < | less than) {test=<} | (= | is! | equals) {test==}) {value}",
+    "element": "<branch> | <generator>",
+    "outages": "contingency | contingencies | outage | failure",
+    "worst": "worst | [most] (critical | severe | dangerous | serious | important)",
+    "loss": "[sudden] (outage | loss | contingency | failure | lose | trip of!)",
+    "fails": "trip | fail | lost | (go | goes | went) (out | down | offline) | trip out",
+    "outage": "[<loss>] <element> [outage | contingency]",
+    "ranked": "(worst | top | most critical) (<outages> | one) {rank=1}"
+    " | [<outages>] (rank | ranked | number | #) {rank}",
+    "choice": "<outage> | <ranked> | (contingency | outage) {name}",
     "q_limits": "[generator] (reactive [power] | q | var | mvar) [-] limit",
     "no_q_limits": "(without | with no | no | ignore | ignoring) <q_limits>",
     "opf": "[ac [-]] (opf | optimal (power | load) [-] flow) | acopf"

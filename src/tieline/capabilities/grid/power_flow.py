@@ -44,7 +44,8 @@ class PowerFlowResult(GridState):
     has_costs: bool = Field(description="Whether an optimal dispatch can be asked for.")
     scheduled_mw: float = Field(description="The sum of the generators' set points.")
     references: Table[ReferenceRow] = Field(description="One for each island.")
-    buses_at_q_limit: list[int] = Field(description="They gave up their voltage set point.")
+    buses_at_q_max: list[int] = Field(description="They gave up their voltage set point.")
+    buses_at_q_min: list[int]
     violations: Table[ViolationRow] = Field(description="Of rating A and the voltage limits.")
 
     def summarize(self, say: Summary) -> None:
@@ -119,10 +120,9 @@ class PowerFlowResult(GridState):
             say.note("DC approximation: voltages of 1 pu, no reactive power and no losses.")
         elif not self.q_limits:
             say.note("Reactive limits are ignored.")
-        elif self.buses_at_q_limit:
-            say.note(
-                "At a reactive limit, and so off the voltage set point: bus {buses_at_q_limit}."
-            )
+        for name, side in (("buses_at_q_max", "maximum"), ("buses_at_q_min", "minimum")):
+            if getattr(self, name):
+                say.note(f"Off the voltage set point, at the reactive {side}: bus {{{name}}}.")
         for position in range(len(self.case_notes)):
             say.note(f"{{case_notes[{position}]}}")
         for position, attempt in enumerate(self.attempts):
@@ -189,7 +189,6 @@ def _solve(network: Network, dc: bool, q_limits: bool) -> PowerFlowResult:
         from_pu = dc_flows_pu(network, point.topology, point.va_rad).astype(np.complex128)
         flows_pu = from_pu, 0 - from_pu
     topology = point.topology if point else find_topology(network)
-    limited = np.sort(network.buses.number[flow.at_limit != 0]).tolist()
     return PowerFlowResult(
         **state_fields(network, point, flows_pu),
         **_solver_fields(flow),
@@ -198,7 +197,8 @@ def _solve(network: Network, dc: bool, q_limits: bool) -> PowerFlowResult:
         has_costs=network.active_costs is not None,
         scheduled_mw=network.generators.p_pu[topology.generators].sum() * network.base_mva,
         references=_references(network, point, dc) if point else Table.from_rows(ReferenceRow, []),
-        buses_at_q_limit=limited,
+        buses_at_q_max=np.sort(network.buses.number[flow.at_limit > 0]).tolist(),
+        buses_at_q_min=np.sort(network.buses.number[flow.at_limit < 0]).tolist(),
         violations=_violations(network, point, flows_pu)
         if point
         else Table.from_rows(ViolationRow, []),

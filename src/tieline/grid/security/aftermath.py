@@ -28,6 +28,7 @@ class Aftermath:
 
     network: Network
     flow: PowerFlow
+    lost_load_pu: float
 
 
 def aftermaths(
@@ -60,7 +61,7 @@ def _read(plan: Plan, outage: int, work: Workspace, lane: int, row: np.void) -> 
         if worst_pu < CHECKED_MISMATCH_PU:
             outcome, flow = "solved", PowerFlow(point, at_limit, worst_pu, (), 0.0)
     attempt = Attempt("newton", "from the base case", int(row["steps"]), outcome)
-    return Aftermath(after, replace(flow, attempts=(attempt,)))
+    return Aftermath(after, replace(flow, attempts=(attempt,)), float(row["lost_load"]))
 
 
 def _network_after(plan: Plan, outage: int, p_pu: Floats, island_load_kept: Floats) -> Network:

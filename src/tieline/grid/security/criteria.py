@@ -1,11 +1,12 @@
 """What counts as a violation after an outage, and how the system is taken to respond."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from tieline.common.arrays import Floats
+from tieline.common.errors import InputError
 from tieline.grid.network import Network
 
 Rating = Literal["a", "b", "c"]
@@ -19,7 +20,7 @@ class Criteria(BaseModel):
 
     rating: Rating = Field("b", description="The branch rating; A stands in where it is missing.")
     max_loading_percent: float = Field(
-        100, gt=0, description="The loading allowed, of that rating."
+        100.0, gt=0, description="The loading allowed, of that rating."
     )
     min_voltage_pu: float | None = Field(
         None, gt=0, lt=2, description="The lowest voltage allowed; by default each bus's own."
@@ -47,7 +48,7 @@ class Criteria(BaseModel):
         0.005, ge=0, description="A voltage violation of at most this much is marginal."
     )
     severe_loading_percent: float = Field(
-        110, gt=0, description="Loading past this weighs more in the ranking."
+        110.0, gt=0, description="Loading past this weighs more in the ranking."
     )
 
     @model_validator(mode="after")
@@ -55,6 +56,12 @@ class Criteria(BaseModel):
         if (self.min_voltage_pu or 0) >= (self.max_voltage_pu or np.inf):
             raise ValueError("the lowest voltage allowed must be below the highest")
         return self
+
+    def changed(self, values: dict[str, Any]) -> "Criteria":
+        try:
+            return Criteria(**self.model_dump() | values)
+        except ValidationError as error:
+            raise InputError(f"These criteria cannot be used: {error.errors()[0]['msg']}.") from None
 
     def ratings_pu(self, network: Network) -> Floats:
         branches = network.branches

@@ -14,7 +14,7 @@ from tieline.grid.flow.solution import PowerFlow
 from tieline.grid.network import Network
 from tieline.grid.point import OperatingPoint
 from tieline.grid.security.criteria import Criteria
-from tieline.grid.security.findings import Effect, Findings, Status, lost_load_points, rank
+from tieline.grid.security.findings import Effect, Findings, Status, lost_load_points, worst_first
 from tieline.grid.security.outages import Outages
 from tieline.grid.security.splits import find_events
 from tieline.grid.security.violations import Limits, Violations
@@ -112,7 +112,7 @@ def _solve_chunk(problem: Problem, outages: Ints) -> Outcome:
 def _solve_all(problem: Problem, outages: Ints, workers: Workers, label: str) -> Outcome:
     """The outcome has a row for every outage of the problem; those not asked for are zero."""
     work = len(outages) * len(problem.start) * (16 if problem.settings.double_precision else 1)
-    threads = max(1, min(workers.threads, work // _LEAST_WORK_A_CHUNK))
+    threads = max(1, min(workers.count, work // _LEAST_WORK_A_CHUNK))
     count = threads * (1 + work // (threads * _MOST_WORK_A_CHUNK))
     count = max(1, min(count, -(-len(outages) // LANES)))
     chunks = [outages[first::count].copy() for first in range(count)]
@@ -147,7 +147,7 @@ def _findings(plan: Plan, outcome: Outcome, carried_mw: Floats, retried: int) ->
     islanded_start, islanded_bus = _islanded(plan)
     return Findings(
         outages=plan.outages,
-        ranking=rank(effect, points, loading, carried_mw),
+        ranking=worst_first(effect, figure(points), loading, carried_mw),
         status=np.where(solved, status, Status.DIVERGED),
         effect=effect,
         points=figure(points),

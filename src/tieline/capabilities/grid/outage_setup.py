@@ -1,0 +1,130 @@
+"""What a study of outages starts from: a solved base case, and outages that a request names."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from tieline.capabilities.context import Context
+from tieline.capabilities.grid.contingency_result import Base, no_base_reason
+from tieline.capabilities.grid.flow_tables import GridState, stored_point
+from tieline.capabilities.grid.opf import optimal_flow
+from tieline.capabilities.grid.power_flow import PowerFlowResult, power_flow
+from tieline.capabilities.grid.selection import BusNumber, Circuit, Unit
+from tieline.common.errors import InputError
+from tieline.grid.flow.solution import PowerFlow, at_set_points_of
+from tieline.grid.naming import find_branch, find_generator
+from tieline.grid.network import Network
+from tieline.grid.security.criteria import Criteria
+from tieline.grid.security.outages import Outages, element_names, grouped_outages
+from tieline.grid.topology import find_topology
+
+BaseArgument = Annotated[
+    Base | None,
+    Field(description="Start from the optimal power flow (the default, given costs) or the file."),
+]
+CriteriaArgument = Annotated[Criteria | None, Field(description="Only what differs from the default.")]
+
+CRITERIA_OPTIONS = [
+    "<no_q_limits> {criteria.q_limits=false}",
+    "with <q_limits> {criteria.q_limits=true}",
+    "[with | using | against] (rating | rate) (a! {criteria.rating=a} | {criteria.rating})",
+    "(with | using | against) (normal {criteria.rating=a} | emergency {criteria.rating=b}) rating",
+    "[with | using | and] [emergency] voltage [band | limit | range] [between | from]"
+    " {criteria.min_voltage_pu} (and | to | -) {criteria.max_voltage_pu}",
+    "[with | using | and] minimum voltage {criteria.min_voltage_pu}",
+    "[with | using | and] maximum voltage {criteria.max_voltage_pu}",
+    "[with | using | and] [maximum] voltage (step | deviation | change) [limit]"
+    " {criteria.max_voltage_step_pu}",
+    "[with | using | and] ([maximum] loading [limit | threshold] | overload (limit | threshold))"
+    " {criteria.max_loading_percent}",
+    "(with | using) (slack | reference) [bus] (balance | balancing) {criteria.balance=slack}",
+    "(from | with | using | starting from | at!) ((file | file's) [own] [set [-] point | setpoint"
+    " | dispatch] | set [-] point | setpoint) {base=file}",
+    "(from | using | starting from) (opf | optimal (power flow | dispatch)) {base=opf}",
+]
+
+
+@dataclass(frozen=True)
+class BaseCase:
+    """A stored solution of a network, under the criteria that its outages will be judged by."""
+
+    edited: Network
+    kind: Base
+    state: GridState
+    criteria: Criteria
+
+    def require_solution(self) -> None:
+        if self.state.status != "solved":
+            raise InputError(f"No outage can be studied: {no_base_reason(self.edited.name, self.kind)}")
+
+    @cached_property
+    def solved(self) -> tuple[Network, PowerFlow]:
+        """The network at the base case's set points, and its flow, as the sweep takes them."""
+        state, numbers = self.state, self.edited.buses.number
+        self.require_solution()
+        point, at_limit = stored_point(self.edited, state), np.zeros(len(numbers), np.int64)
+        flow = PowerFlow(point, at_limit, state.max_mismatch_pu, (), 0.0)
+        if not isinstance(state, PowerFlowResult):
+            return at_set_points_of(self.edited, point), flow
+        at_limit[np.isin(numbers, state.buses_at_q_max)] = 1
+        at_limit[np.isin(numbers, state.buses_at_q_min)] = -1
+        return self.edited, flow
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Its part of a cache key."""
+        return {"base_result_id": self.state.result_id, "criteria": self.criteria}
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The fields of `OutageStudy`."""
+        return self.options | {
+            "case_name": self.edited.name,
+            "edition": self.edited.edition,
+            "base": self.kind,
+            "has_ratings": np.isfinite(self.criteria.ratings_pu(self.edited)).any(),
+            "case_notes": list(self.edited.notes),
+        }
+
+
+def base_case(
+    context: Context, network: Network, base: Base | None, criteria: Criteria | None
+) -> BaseCase:
+    """The stored solution if it is fresh, else a new one."""
+    criteria = criteria or Criteria()
+    if (base or ("opf" if network.active_costs else "file")) == "opf":
+        return BaseCase(network, "opf", optimal_flow(context, network), criteria)
+    return BaseCase(network, "file", power_flow(context, network, False, criteria.q_limits), criteria)
+
+
+class Element(BaseModel):
+    """A branch by its two buses, or a generator by its bus."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+    from_bus: BusNumber | None = None
+    to_bus: BusNumber | None = None
+    circuit: Circuit = None
+    bus: BusNumber | None = None
+    unit: Unit = None
+
+
+def named_outage(network: Network, elements: list[Element]) -> Outages:
+    """One outage of all these elements, each of which must be in service."""
+    branches, generators = [], []
+    for element in elements:
+        ends = element.from_bus, element.to_bus
+        if ends[0] is not None and ends[1] is not None and element.bus is None:
+            branches.append(find_branch(network, ends[0], ends[1], element.circuit))
+        elif ends == (None, None) and element.bus is not None:
+            generators.append(find_generator(network, element.bus, element.unit))
+        else:
+            raise InputError("Name a branch by from_bus and to_bus, or a generator by bus.")
+    outage, topology = grouped_outages(network, [(None, branches, generators)]), find_topology(network)
+    if (out := ~np.r_[topology.branches, topology.generators][outage.element]).any():
+        name = element_names(network)[outage.element[out][0]]
+        raise InputError(f"In {network.name}, {name} is not energised. Put it in service first.")
+    return outage
