@@ -95,12 +95,15 @@ class Context:
     def store(self, result: R, drawn_from: Result | None = None) -> R:
         """Give an id to a result that is not cached. The one that a call returns gets it anyway.
 
-        A result that is drawn from another is as fresh or as outdated as that one.
+        A result that is drawn from another is as fresh or as outdated as that one, and counts
+        as reused if that one was.
         """
         if result.result_id:
             return result
         if drawn_from:
-            return self._add(result, None, self.study.result(drawn_from.result_id).fingerprint, {})
+            stored = self._add(result, None, self.study.result(drawn_from.result_id).fingerprint, {})
+            self.used[stored.result_id] = self.used.get(drawn_from.result_id, True)
+            return stored
         held = self.study.states.held(self.subject) if self.subject else None
         return self._add(result, None, held.fingerprint if held else None, {})
 

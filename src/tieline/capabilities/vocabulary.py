@@ -86,7 +86,7 @@ PARTS = {
     "ranked": "(worst | top | most critical) (<outages> | one) {rank=1}"
     " | [<outages>] (rank | ranked | number | #) {rank}",
     "choice": "<outage> | <ranked> | (contingency | outage) {name}",
-    "q_limits": "[generator] (reactive [power] | q | var | mvar) [-] limit",
+    "q_limits": "[generator] (reactive [power] | q | var | mvar) limit",
     "no_q_limits": "(without | with no | no | ignore | ignoring) <q_limits>",
     "opf": "[ac [-]] (opf | optimal (power | load) [-] flow) | acopf"
     " | (optimal | economic | cheapest | least [-] cost) [generation] dispatch",

@@ -72,7 +72,7 @@ class Matcher:
                 opened = [_bind(partial, (name,), _NEW_ITEM) for partial in partials]
                 found = self._match(body, opened, (name,))
             case Slot(name, _, str(fixed)):
-                found = [_bind(partial, (*scope, name), fixed) for partial in partials]
+                found = [_bind(partial, (*scope, *name.split(".")), fixed) for partial in partials]
             case Word() | Slot():
                 for partial in partials:
                     for at in self._skip(partial):
@@ -85,7 +85,7 @@ class Matcher:
             if self._tokens[at.end].form != node.form:
                 return []
             return [Partial(at.end + 1, at.bindings, at.words + (node.form not in FILLER_FORMS))]
-        path = (*scope, node.name)
+        path = (*scope, *node.name.split("."))
         kind = inner_type(self._annotation(path))[0]
         return [
             _bind(at._replace(end=end), path, -value if node.negated else value)
@@ -137,6 +137,8 @@ class Matcher:
         for path, value in bindings:
             if value is _NEW_ITEM:
                 value = opened[path[0]] = {}
+            elif len(path) > 1 and path[0] not in opened:
+                arguments[path[0]] = opened[path[0]] = {}
             holder = opened[path[0]] if len(path) > 1 else arguments
             if inner_type(self._annotation(path))[1]:
                 holder.setdefault(path[-1], []).append(value)

@@ -22,7 +22,7 @@ from tieline.capabilities.grid.outage_setup import (
     named_outage,
 )
 from tieline.capabilities.grid.outage_tables import OutageRow, outage_table
-from tieline.capabilities.grid.selection import GRID, GridCase, grid_case
+from tieline.capabilities.grid.selection import GRID, CostsFile, GridCase, grid_case
 from tieline.capabilities.grid.violation_tables import ViolationRow, violation_table
 from tieline.capabilities.registry import capability
 from tieline.common.errors import InputError
@@ -75,12 +75,13 @@ def run_n1_contingency_analysis(
     ] = None,
     base: BaseArgument = None,
     criteria: CriteriaArgument = None,
+    costs_file: CostsFile = None,
 ) -> ContingencyAnalysisResult:
     """Take out every branch and generator in turn by AC power flow, and rank the outages.
 
     Finds the most critical contingencies and says why each is. Solves the base case if need be.
     """
-    network = grid_case(context, case)
+    network = grid_case(context, case, costs_file)
     listed = _read_outages(context, network, outages_file) if outages_file else None
     start = base_case(context, network, base, criteria)
     scope = PurePath(outages_file).name if outages_file else outages
@@ -164,7 +165,7 @@ def _nothing_swept(status: str) -> dict[str, Any]:
 @capability(
     "contingency",
     phrasings=[
-        f"[<run>] n-1 - 1 [contingency] [{_STUDY}] [after | following | with | starting with]"
+        f"[<run>] n-1-1 [contingency] [{_STUDY}] [after | following | with | starting with]"
         " [first] <outage:first> [(and <outage:first>)+] [out | first]",
         f"[<run>] (n-1 | contingency) [{_STUDY}] (after | following) <outage:first>",
         "[<worst>] second <outages> (after | following) <outage:first>",

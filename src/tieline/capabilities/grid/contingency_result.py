@@ -1,6 +1,6 @@
 """The result of a contingency sweep, and what every answer about outages says it assumed."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -26,6 +26,10 @@ class OutageStudy(Result):
     criteria: Criteria
     has_ratings: bool = Field(description="Without any, no overload can show.")
     case_notes: list[str]
+
+    def study_fields(self) -> dict[str, Any]:
+        """For a result that is drawn from this one."""
+        return {name: getattr(self, name) for name in OutageStudy.model_fields.keys() - {"result_id"}}
 
     def say_assumptions(self, say: Summary) -> None:
         criteria, given = self.criteria, say.at("criteria")

@@ -85,10 +85,6 @@ class OutageAnalysis(OutageRow, OutageStudy):
         return details
 
 
-def _study_fields(result: OutageStudy) -> dict[str, Any]:
-    return {name: getattr(result, name) for name in OutageStudy.model_fields if name != "result_id"}
-
-
 def chosen_outage(context: Context, network: Network, choice: OutageChoice) -> Outages:
     """The outage that a request means, as a list of one."""
     if choice.name is None and choice.rank is None:
@@ -132,7 +128,7 @@ def analysed(
         row = _row_of(network, last.outages, outage)
         if row is not None and (base, criteria) == (last.base, last.criteria):
             result = OutageAnalysis(
-                **_study_fields(last),
+                **last.study_fields(),
                 **outage_fields(last.outages, row),
                 sweep_result_id=last.result_id,
                 ranked_outages=len(last.outages),
@@ -233,7 +229,7 @@ def list_worst_contingencies(
     """The first outages of the last sweep, each with its reason. Runs one if none is fresh."""
     last = latest_sweep(context, case)
     result = WorstOutages(
-        **_study_fields(last),
+        **last.study_fields(),
         sweep_result_id=last.result_id,
         ranked_outages=len(last.outages),
         outages=last.outages.head(count),
@@ -333,7 +329,7 @@ def compare_contingencies(
         OutageRow(**{name: getattr(pair[side], name) for name in OutageRow.model_fields}) for side in order
     )
     return OutageComparison(
-        **_study_fields(pair[0]),
+        **pair[0].study_fields(),
         first_is_worse=order[0] == 0,
         decided_by=_decider(worse, milder),
         worse=worse,

@@ -41,8 +41,8 @@ CRITERIA_OPTIONS = [
     "[with | using | and] ([maximum] loading [limit | threshold] | overload (limit | threshold))"
     " {criteria.max_loading_percent}",
     "(with | using) (slack | reference) [bus] (balance | balancing) {criteria.balance=slack}",
-    "(from | with | using | starting from | at!) ((file | file's) [own] [set [-] point | setpoint"
-    " | dispatch] | set [-] point | setpoint) {base=file}",
+    "(from | with | using | starting from | at!) ((file | file's) [own] [set point | setpoint"
+    " | dispatch] | set point | setpoint) {base=file}",
     "(from | using | starting from) (opf | optimal (power flow | dispatch)) {base=opf}",
 ]
 

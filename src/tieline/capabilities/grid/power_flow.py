@@ -138,15 +138,15 @@ class PowerFlowResult(GridState):
 @capability(
     "contingency",
     phrasings=[
-        "[<run>] [ac] ((power | load) [-] flow | powerflow | loadflow | pf) [study | analysis]",
-        "[<run>] dc {dc=true} ([power | load] [-] flow | powerflow | loadflow | pf)",
-        "<run> base [-] case [(power | load) flow]",
-        "base [-] case (power | load) flow",
+        "[<run>] [ac] ((power | load) flow | powerflow | loadflow | pf) [study | analysis]",
+        "[<run>] dc {dc=true} ([power | load] flow | powerflow | loadflow | pf)",
+        "<run> base case [(power | load) flow]",
+        "base case (power | load) flow",
     ],
     options=[
         "<no_q_limits> {q_limits=false}",
         "with <q_limits> {q_limits=true}",
-        "[with | using | from] [file | file's] [own] (set [-] point | setpoint)",
+        "[with | using | from] [file | file's] [own] (set point | setpoint)",
     ],
     examples=[
         "Run a power flow on case14",

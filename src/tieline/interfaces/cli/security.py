@@ -5,10 +5,8 @@ from typing import Annotated, Literal
 import typer
 
 from tieline.interfaces.cli.frame import Common, command
+from tieline.interfaces.cli.grid_options import Case, Costs
 
-Case = Annotated[
-    str | None, typer.Argument(help="A built-in name or a file. Default: the study's network.")
-]
 NoQLimits = Annotated[
     bool, typer.Option("--no-q-limits", help="Let generators pass their reactive limits.")
 ]
@@ -55,6 +53,7 @@ def n1(
     max_voltage_step: Annotated[
         float | None, typer.Option(metavar="PU", help="Default: no limit.")
     ] = None,
+    costs: Costs = None,
 ) -> int:
     """Take out each element in turn, and rank the outages."""
     criteria = {
@@ -71,6 +70,7 @@ def n1(
         "run_n1_contingency_analysis",
         case=case,
         base=base,
+        costs_file=costs,
         criteria={name: value for name, value in criteria.items() if value is not None},
         **({"outages": outages.lower()} if is_scope else {"outages_file": outages}),
     )
