@@ -101,7 +101,9 @@ class Context:
         if result.result_id:
             return result
         if drawn_from:
-            stored = self._add(result, None, self.study.result(drawn_from.result_id).fingerprint, {})
+            stored = self._add(
+                result, None, self.study.result(drawn_from.result_id).fingerprint, {}
+            )
             self.used[stored.result_id] = self.used.get(drawn_from.result_id, True)
             return stored
         held = self.study.states.held(self.subject) if self.subject else None

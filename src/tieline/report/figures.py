@@ -131,7 +131,7 @@ def format_value(value: Any, name: str, style: str = "", currency: str = "") -> 
 def _number(value: float, name: str, sign: str) -> str:
     if isinstance(value, int):
         return str(value) if _IDENTIFIER.search(name) else f"{value:{sign},}"
-    if "mismatch" in name or "tolerance" in name:
+    if "mismatch" in name or ("tolerance" in name and value < 1e-3):
         return f"{value:.1e}"
     decimals = unit_of(name).decimals
     if abs(value) >= 1e8:

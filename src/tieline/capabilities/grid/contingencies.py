@@ -3,7 +3,6 @@
 from pathlib import PurePath
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
 from tieline.capabilities.context import Context
@@ -59,7 +58,11 @@ _STUDY = "(analysis | study | check | screening | sweep | assessment | scan | te
         "[check] [if | whether] [still] [n-1] secure",
         "(check | evaluate | analyze) [n-1] (security | reliability)",
     ],
-    options=[*CRITERIA_OPTIONS, _SCOPE_OPTION, "(with | using | from) (<outages> | list) [from | file] {outages_file}"],
+    options=[
+        *CRITERIA_OPTIONS,
+        _SCOPE_OPTION,
+        "(with | using | from) (<outages> | list) [from | file] {outages_file}",
+    ],
     examples=[
         "Run contingency analysis",
         "What are the most critical contingencies?",
@@ -87,11 +90,15 @@ def run_n1_contingency_analysis(
     scope = PurePath(outages_file).name if outages_file else outages
     result = swept(context, start, scope, listed or outages)
     if context.was_reused(start.state) and not context.was_reused(result):
-        context.notices.append(f"The base case is the stored result {start.state.result_id}.")
+        context.notices.append(
+            f"The base case was not solved again: {start.state.result_id} is fresh."
+        )
     return result
 
 
-def swept(context: Context, start: BaseCase, scope: str, outages: Outages | Scope) -> ContingencyAnalysisResult:
+def swept(
+    context: Context, start: BaseCase, scope: str, outages: Outages | Scope
+) -> ContingencyAnalysisResult:
     """The cached sweep of any base case."""
 
     def compute() -> ContingencyAnalysisResult:
@@ -127,7 +134,11 @@ def _read_outages(context: Context, network: Network, name: str) -> Outages:
 
 
 def sweep_fields(
-    network: Network, flow: PowerFlow, outages: Outages | Scope, criteria: Criteria, workers: Workers
+    network: Network,
+    flow: PowerFlow,
+    outages: Outages | Scope,
+    criteria: Criteria,
+    workers: Workers,
 ) -> dict[str, Any]:
     from tieline.grid.security.sweep import sweep
 
@@ -181,7 +192,7 @@ def run_n1_1_analysis(
     base: BaseArgument = None,
     criteria: CriteriaArgument = None,
 ) -> SecondContingencyResult:
-    """N-1-1: let a first outage settle, then rank every second outage. The network is not edited."""
+    """N-1-1: let a first outage settle, then rank every second outage. Edits nothing."""
     network = grid_case(context, case)
     outage = named_outage(network, first)
     start = base_case(context, network, base, criteria)
@@ -191,7 +202,9 @@ def run_n1_1_analysis(
 
         after = next(aftermaths(*start.solved, outage, start.criteria))
         if after.flow.point and after.flow.point.topology.buses.any():
-            fields = sweep_fields(after.network, after.flow, outages, start.criteria, context.workers)
+            fields = sweep_fields(
+                after.network, after.flow, outages, start.criteria, context.workers
+            )
         else:
             fields = _nothing_swept("diverged")
         return SecondContingencyResult(

@@ -29,7 +29,9 @@ class OutageStudy(Result):
 
     def study_fields(self) -> dict[str, Any]:
         """For a result that is drawn from this one."""
-        return {name: getattr(self, name) for name in OutageStudy.model_fields.keys() - {"result_id"}}
+        return {
+            name: getattr(self, name) for name in OutageStudy.model_fields.keys() - {"result_id"}
+        }
 
     def say_assumptions(self, say: Summary) -> None:
         criteria, given = self.criteria, say.at("criteria")
@@ -110,7 +112,9 @@ class ContingencyAnalysisResult(OutageStudy):
         counts = self.counts
         secure = "N-1 secure" if self.scope == "all" else "secure"
         nouns = {"all": "", "branches": "branch ", "generators": "generator "}
-        outages = f"{{counts.total}} {nouns.get(self.scope, 'listed ')}outage" + "s" * (counts.total != 1)
+        outages = f"{{counts.total}} {nouns.get(self.scope, 'listed ')}outage" + "s" * (
+            counts.total != 1
+        )
         if counts.harmful:
             verb = "causes or worsens" if counts.harmful == 1 else "cause or worsen"
             return f"{subject} is not {secure}: {{counts.harmful}} of {outages} {verb} a violation."
@@ -118,7 +122,10 @@ class ContingencyAnalysisResult(OutageStudy):
             added = " beyond marginal ones" * bool(counts.marginal)
             return f"{subject} has violations already, and its {outages} add none{added}."
         if counts.marginal:
-            return f"{subject} is {secure} but for marginal violations, in {{counts.marginal}} of {outages}."
+            return (
+                f"{subject} is {secure} but for marginal violations, in"
+                f" {{counts.marginal}} of {outages}."
+            )
         return f"{subject} is {secure}: none of its {outages} causes a violation."
 
     def say_findings(self, say: Summary) -> None:
@@ -130,7 +137,11 @@ class ContingencyAnalysisResult(OutageStudy):
             worst = violation_words(say, "base_violations", self.base_violations, 0)
             say.text(
                 "The base case has {base_violations} "
-                + ("violations already, worst {worst}." if count > 1 else "violation already: {worst}.")
+                + (
+                    "violations already, worst {worst}."
+                    if count > 1
+                    else "violation already: {worst}."
+                )
                 + " An outage is charged only with what it adds.",
                 worst=worst,
             )

@@ -79,14 +79,17 @@ def get_contingency_status(context: Context) -> ContingencyStatus:
         generator_count=topology.generators.sum(),
         outage_count=len(single_outages(network, topology)),
         base_result_ids=[
-            base.result_id for base in bases if base and base.status == "solved" and base.solver != "dc"
+            base.result_id
+            for base in bases
+            if base and base.status == "solved" and base.solver != "dc"
         ],
         sweep_is_fresh=last is not None,
         sweep_result_id=last.result_id if last else None,
         outdated_result_ids=[
             stored.result_id
             for stored in context.study.results()
-            if stored.kind == ContingencyAnalysisResult.__name__ and stored.fingerprint not in current
+            if stored.kind == ContingencyAnalysisResult.__name__
+            and stored.fingerprint not in current
         ],
         secure=last.secure if last else None,
         counts=last.counts if last else None,

@@ -1,6 +1,6 @@
 """Questions about particular outages. After a sweep they are answered from it, with no solve."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -29,7 +29,7 @@ from tieline.common.table import Nested, Table
 from tieline.grid.network import Network
 from tieline.grid.security.criteria import Criteria
 from tieline.grid.security.findings import Effect, worst_first
-from tieline.grid.security.outages import Outages, element_names, grouped_outages
+from tieline.grid.security.outages import Outages, element_names
 from tieline.report.summary import Summary
 
 Name = Annotated[str | None, Field(description="A row's name in the last sweep, such as a label.")]
@@ -61,7 +61,11 @@ class OutageAnalysis(OutageRow, OutageStudy):
         self.say_if_unrated(say)
         show_violations(say, "violations", self.violations, 8, before=True)
         self.say_assumptions(say)
-        source = "Read from the sweep {sweep_result_id}" if self.sweep_result_id else "Solved by AC power flow"
+        source = (
+            "Read from the sweep {sweep_result_id}"
+            if self.sweep_result_id
+            else "Solved by AC power flow"
+        )
         say.note(f"{source}; the study's network is unchanged.")
 
     def _details(self) -> list[str]:
@@ -71,7 +75,9 @@ class OutageAnalysis(OutageRow, OutageStudy):
         if self.kind == "branch":
             details.append("It carried {carried_mw}.")
         if self.max_loading_percent is not None:
-            details.append("The highest loading is then {max_loading_percent}, on {max_loading_branch}.")
+            details.append(
+                "The highest loading is then {max_loading_percent}, on {max_loading_branch}."
+            )
         if self.min_voltage_pu is not None:
             details.append(
                 "Voltages run from {min_voltage_pu} (bus {min_voltage_bus}) to {max_voltage_pu} "
@@ -113,12 +119,18 @@ def _row_of(network: Network, table: Table[OutageRow], outage: Outages) -> int |
     names, elements = element_names(network)[outage.element].tolist(), table.columns["elements"]
     assert isinstance(elements, Nested) and isinstance(elements.items, np.ndarray)
     starts_alike = np.append(elements.items, "")[elements.offsets[:-1]] == [*names, ""][0]
-    rows = [row for row in np.flatnonzero(starts_alike).tolist() if table.cell(row, "elements") == names]
+    rows = [
+        row for row in np.flatnonzero(starts_alike).tolist() if table.cell(row, "elements") == names
+    ]
     return min(rows, key=lambda row: table["name"][row] != outage.label[0], default=None)
 
 
 def analysed(
-    context: Context, network: Network, outage: Outages, base: Base | None, criteria: Criteria | None
+    context: Context,
+    network: Network,
+    outage: Outages,
+    base: Base | None,
+    criteria: Criteria | None,
 ) -> OutageAnalysis:
     """What is not given is as in the last sweep of this network, whose row is used if it fits."""
     last = context.fresh(ContingencyAnalysisResult, GRID)
@@ -137,7 +149,9 @@ def analysed(
     start = base_case(context, network, base, criteria)
 
     def compute() -> OutageAnalysis:
-        table = sweep_fields(*start.solved, outage, start.criteria, context.workers.local)["outages"]
+        table = sweep_fields(*start.solved, outage, start.criteria, context.workers.local)[
+            "outages"
+        ]
         fields = outage_fields(table, 0) | {"rank": None}
         return OutageAnalysis(**start.fields, **fields, sweep_result_id=None, ranked_outages=None)
 
@@ -150,7 +164,8 @@ def analysed(
         f"[{_ASK}] [n-1] <loss> <element>",
         f"[{_ASK}] <element> (outage | contingency)",
         f"{_ASK} (<ranked> | (contingency | outage) {{name}})",
-        f"{_HAPPENS} [if | when | after] (<element> <fails> | [we | i] lose <element> | <loss> <element>)",
+        f"{_HAPPENS} [if | when | after] (<element> <fails> | [we | i] lose <element> |"
+        f" <loss> <element>)",
         "why (<outage> [so] (critical | bad | severe | dangerous | ranked (first | high) | list)"
         " | <ranked> [so] [critical | bad | severe])",
         "(can | does | will | would) [we] (survive | withstand) <outage>",
@@ -179,15 +194,17 @@ def analyze_specific_contingency(
     return analysed(context, network, chosen_outage(context, network, choice), base, criteria)
 
 
-_GROUP = "[both] <element:elements> ((and | , | + | with | plus) <element:elements>)+"
+_GROUP = "[both] <element:elements> ((and | ,! | with | plus) <element:elements>)+"
 _TOGETHER = "[together | simultaneously | same time | once]"
 
 
 @capability(
     "contingency",
     phrasings=[
-        f"[{_ASK}] [n - 2 | double | simultaneous | combined | multiple] <loss> {_GROUP} {_TOGETHER}",
-        f"{_HAPPENS} [if | when] ({_GROUP} [both | all] <fails> | [we | i] lose {_GROUP}) {_TOGETHER}",
+        f"[{_ASK}] [n - 2 | double | simultaneous | combined | multiple] <loss> {_GROUP}"
+        f" {_TOGETHER}",
+        f"{_HAPPENS} [if | when] ({_GROUP} [both | all] <fails> | [we | i] lose {_GROUP})"
+        f" {_TOGETHER}",
     ],
     options=CRITERIA_OPTIONS,
     examples=["Analyze the outage of line 37-40 and line 37-39 together"],
@@ -210,7 +227,9 @@ class WorstOutages(OutageStudy):
     outages: Table[OutageRow]
 
     def summarize(self, say: Summary) -> None:
-        say.finding("The worst of the {ranked_outages} outages of {case_name} is {outages[0].name}.")
+        say.finding(
+            "The worst of the {ranked_outages} outages of {case_name} is {outages[0].name}."
+        )
         self.say_if_unrated(say)
         show_ranking(say, self.outages, len(self.outages))
         self.say_assumptions(say)
@@ -219,7 +238,8 @@ class WorstOutages(OutageStudy):
 @capability(
     "contingency",
     phrasings=[
-        "[identify | rank] (top {count} [<worst>] | [top] {count} <worst> | <worst> {count}) [n-1] <outages>"
+        "[identify | rank] (top {count} [<worst>] | [top] {count} <worst> | <worst>"
+        " {count}) [n-1] <outages>"
     ],
     examples=["Show the top 10 contingencies"],
 )
@@ -295,13 +315,16 @@ def _decider(worse: OutageRow, milder: OutageRow) -> Decider:
         return "violations"
     if round(worse.points, 3) == round(milder.points, 3):
         return "tie"
-    return max(_PARTS, key=lambda part: getattr(worse, _PARTS[part]) - getattr(milder, _PARTS[part]))
+    return max(
+        _PARTS, key=lambda part: getattr(worse, _PARTS[part]) - getattr(milder, _PARTS[part])
+    )
 
 
 @capability(
     "contingency",
     phrasings=[
-        "[why] <choice:first> [ranked | rank] (worse | higher | more (critical | severe)) than <choice:second>",
+        "[why] <choice:first> [ranked | rank] (worse | higher | more (critical | severe))"
+        " than <choice:second>",
         "why [does] <choice:first> (ranked | rank) above <choice:second>",
         "compare <loss> <element:first> (and | with | to | versus) <choice:second>",
         "worse <choice:first> or <choice:second>",
@@ -326,7 +349,8 @@ def compare_contingencies(
     if pair[0].rank and pair[1].rank:
         order = np.argsort([pair[0].rank, pair[1].rank])
     worse, milder = (
-        OutageRow(**{name: getattr(pair[side], name) for name in OutageRow.model_fields}) for side in order
+        OutageRow(**{name: getattr(pair[side], name) for name in OutageRow.model_fields})
+        for side in order
     )
     return OutageComparison(
         **pair[0].study_fields(),

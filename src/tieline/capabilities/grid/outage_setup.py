@@ -25,7 +25,9 @@ BaseArgument = Annotated[
     Base | None,
     Field(description="Start from the optimal power flow (the default, given costs) or the file."),
 ]
-CriteriaArgument = Annotated[Criteria | None, Field(description="Only what differs from the default.")]
+CriteriaArgument = Annotated[
+    Criteria | None, Field(description="Only what differs from the default.")
+]
 
 CRITERIA_OPTIONS = [
     "<no_q_limits> {criteria.q_limits=false}",
@@ -58,7 +60,9 @@ class BaseCase:
 
     def require_solution(self) -> None:
         if self.state.status != "solved":
-            raise InputError(f"No outage can be studied: {no_base_reason(self.edited.name, self.kind)}")
+            raise InputError(
+                f"No outage can be studied: {no_base_reason(self.edited.name, self.kind)}"
+            )
 
     @cached_property
     def solved(self) -> tuple[Network, PowerFlow]:
@@ -97,13 +101,17 @@ def base_case(
     criteria = criteria or Criteria()
     if (base or ("opf" if network.active_costs else "file")) == "opf":
         return BaseCase(network, "opf", optimal_flow(context, network), criteria)
-    return BaseCase(network, "file", power_flow(context, network, False, criteria.q_limits), criteria)
+    return BaseCase(
+        network, "file", power_flow(context, network, False, criteria.q_limits), criteria
+    )
 
 
 class Element(BaseModel):
     """A branch by its two buses, or a generator by its bus."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True
+    )
 
     from_bus: BusNumber | None = None
     to_bus: BusNumber | None = None
@@ -123,7 +131,10 @@ def named_outage(network: Network, elements: list[Element]) -> Outages:
             generators.append(find_generator(network, element.bus, element.unit))
         else:
             raise InputError("Name a branch by from_bus and to_bus, or a generator by bus.")
-    outage, topology = grouped_outages(network, [(None, branches, generators)]), find_topology(network)
+    outage, topology = (
+        grouped_outages(network, [(None, branches, generators)]),
+        find_topology(network),
+    )
     if (out := ~np.r_[topology.branches, topology.generators][outage.element]).any():
         name = element_names(network)[outage.element[out][0]]
         raise InputError(f"In {network.name}, {name} is not energised. Put it in service first.")

@@ -106,7 +106,9 @@ def _picked(values: Any, places: Ints) -> Texts:
 
 def _naming(network: Network, outages: Outages) -> dict[str, Any]:
     branches, generators, numbers = network.branches, network.generators, network.buses.number
-    only = np.where(np.diff(outages.start) == 1, np.append(outages.element, -1)[outages.start[:-1]], -1)
+    only = np.where(
+        np.diff(outages.start) == 1, np.append(outages.element, -1)[outages.start[:-1]], -1
+    )
     branch = np.where(only < len(branches), only, -1)
     generator = np.maximum(only - len(branches), -1)
     kinds = np.array(["group", "branch", "generator"], object)
@@ -135,7 +137,9 @@ def _tallies(found: Findings, criteria: Criteria) -> dict[str, Any]:
 
     return {
         "overloads": number(is_overload & firm),
-        "severe_overloads": number(is_overload & firm & (violations.value > criteria.severe_loading_percent)),
+        "severe_overloads": number(
+            is_overload & firm & (violations.value > criteria.severe_loading_percent)
+        ),
         "voltage_violations": number(~is_overload & firm),
         "marginal_violations": number(~firm),
         "overload_points": points(is_overload),
@@ -153,7 +157,7 @@ def reason(say: Summary, outage: dict[str, Any]) -> str:
     parts = _losses(outage)
     if outage["status"] == "diverged":
         carried = "produced" if outage["kind"] == "generator" else "carried"
-        parts.append(f"leaves no power-flow solution (it {carried} {{carried_mw}}), a sign of voltage collapse")
+        parts.append(f"leaves no power-flow solution (it {carried} {{carried_mw}})")
     words = [say.fill(part) for part in parts] + _violations(say, outage)
     if not words:
         return "causes no violation" if outage["status"] == "secure" else "adds no violation"
@@ -163,10 +167,14 @@ def reason(say: Summary, outage: dict[str, Any]) -> str:
 def _losses(outage: dict[str, Any]) -> list[str]:
     parts, cut_mw = [], outage["lost_load_mw"] - outage["shed_load_mw"]
     if outage["islanded_buses"]:
-        lost = ["{lost_generation_mw} of generation"] * (outage["lost_generation_mw"] > _NOTICEABLE_MW)
+        lost = ["{lost_generation_mw} of generation"] * (
+            outage["lost_generation_mw"] > _NOTICEABLE_MW
+        )
         lost += ["{lost_load_mw} of load"] * (cut_mw > 0 and not outage["shed_load_mw"])
         buses = "buses" if len(outage["islanded_buses"]) > 1 else "bus"
-        parts.append(f"cuts off {buses} {{islanded_buses}}" + f" with {' and '.join(lost)}" * bool(lost))
+        parts.append(
+            f"cuts off {buses} {{islanded_buses}}" + f" with {' and '.join(lost)}" * bool(lost)
+        )
     elif outage["lost_generation_mw"] > _NOTICEABLE_MW and outage["status"] != "diverged":
         parts.append("takes away {lost_generation_mw}")
     if outage["shed_load_mw"]:

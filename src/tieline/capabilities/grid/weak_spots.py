@@ -30,7 +30,8 @@ class VictimRow(Record):
     points: float = Field(description="The severity of all its violations together.")
     worst_outage: str
     worth_per_hour: float | None = Field(
-        description="If its limit binds in the optimal power flow: what 1 MVA or 0.01 pu more saves."
+        description="If its limit binds in the optimal power flow: what 1 MVA or 0.01 pu"
+        " more saves."
     )
 
 
@@ -73,22 +74,40 @@ class CriticalElements(OutageStudy):
         shared = {"outages": "Outages", "worst_outage": "Worst outage"}
         say.table(
             "corridors",
-            {"name": "Corridor", "outages": "Outages", "before_percent": "Now", "worst_loading_percent": "Worst"} | shared,
+            {
+                "name": "Corridor",
+                "outages": "Outages",
+                "before_percent": "Now",
+                "worst_loading_percent": "Worst",
+            }
+            | shared,
             _firm(self.corridors),
         )
         step = np.isfinite(self.buses["worst_step_pu"][:SHOWN]).any()
         levels = {"worst_voltage_pu": "Worst"} | ({"worst_step_pu": "Step"} if step else {})
-        say.table("buses", {"name": "Bus", "outages": "Outages"} | levels | {"limit_pu": "Limit"} | shared, _firm(self.buses))
+        say.table(
+            "buses",
+            {"name": "Bus", "outages": "Outages"} | levels | {"limit_pu": "Limit"} | shared,
+            _firm(self.buses),
+        )
         self._say_money(say)
         self._say_exposed(say)
         if len(self.corridors) or len(self.buses):
-            say.note("Ranked by the summed severity of their violations in sweep {sweep_result_id}.")
+            say.note(
+                "Ranked by the summed severity of their violations in sweep {sweep_result_id}."
+            )
         self.say_assumptions(say)
 
     def _verdict(self) -> str:
-        firm = {name: getattr(self, name) for name in ("corridors", "buses") if _firm(getattr(self, name))}
+        firm = {
+            name: getattr(self, name)
+            for name in ("corridors", "buses")
+            if _firm(getattr(self, name))
+        }
         if not firm:
-            return "No outage of {case_name} takes a branch or bus more than marginally past a limit."
+            return (
+                "No outage of {case_name} takes a branch or bus more than marginally past a limit."
+            )
         name = max(firm, key=lambda name: firm[name]["points"][0])
         harm = "overloaded" if name == "corridors" else "outside its voltage limits"
         return (
@@ -108,15 +127,18 @@ class CriticalElements(OutageStudy):
             for row in np.flatnonzero((table["worth_per_hour"] > 0) & (table["outages"] > 0))
         ]
         if not costly:
-            say.text("No weak spot binds in the optimal power flow: reinforcing buys security only.")
+            say.text(
+                "No weak spot binds in the optimal power flow: reinforcing buys security only."
+            )
             return
         say.text("Weak spots that also cost money, as they bind in the optimal power flow:")
         for _, name, row in sorted(costly)[:_MOST_COSTLY_SHOWN]:
-            count = "{outages} outage" + "s" * (getattr(self, name)["outages"][row] > 1)
+            count = "{outages} outage" + "s" * (getattr(self, name).cell(row, "outages") > 1)
             say.at(name, row).item(
                 f"{{name}} ({count}): "
                 + (
-                    "each MVA more saves {worth_per_hour}; prices differ by {price_gap_per_mwh} across it."
+                    "each MVA more saves {worth_per_hour}; prices differ by"
+                    " {price_gap_per_mwh} across it."
                     if name == "corridors"
                     else "a hundredth of a pu more room saves {worth_per_hour}."
                 )
@@ -131,22 +153,28 @@ class CriticalElements(OutageStudy):
             if rows := np.flatnonzero(chosen).tolist():
                 listed = ", ".join(say.at("exposed", row).fill(words) for row in rows[:SHOWN])
                 more = ", and others" * (len(rows) > SHOWN)
-                say.text(f"{lead} {{listed}}{more}. A higher rating does not help there.", listed=listed)
+                say.text(
+                    f"{lead} {{listed}}{more}. A higher rating does not help there.", listed=listed
+                )
 
 
 def _firm(table: Table[Any]) -> int:
-    return min(SHOWN, np.count_nonzero(table["outages"]))
+    return min(SHOWN, int(np.count_nonzero(table["outages"])))
 
 
 @capability(
     "contingency",
     phrasings=[
-        "[identify | rank | name] [top] (<worst> | weak | weakest | vulnerable | most (vulnerable | stressed))"
-        " (element | component | corridor | line | transformer | bus | spot | point | equipment | asset | link)"
-        " [(for! | to | that need | need | needing) (reinforcement | reinforce | upgrade | reinforcing)]",
+        "[identify | rank | name] [top] (<worst> | weak | weakest | vulnerable | most"
+        " (vulnerable | stressed))"
+        " (element | component | corridor | line | transformer | bus | spot | point |"
+        " equipment | asset | link)"
+        " [(for! | to | that need | need | needing) (reinforcement | reinforce | upgrade |"
+        " reinforcing)]",
         "[identify | rank] (reinforcement | upgrade) (candidate | need | priority)",
         "[identify | rank] (victim | bottleneck | candidate for! (reinforcement | upgrade))",
-        "[element | line | corridor | bus] (should [we | i] | to | need [to]) (reinforce | reinforced"
+        "[element | line | corridor | bus] (should [we | i] | to | need [to]) (reinforce |"
+        " reinforced"
         " | reinforcement | reinforcing | upgrade | upgraded | strengthen) [first]",
         "weak (spot | point) cost money",
     ],
@@ -196,7 +224,9 @@ class _Stress:
         self.price = np.full(len(network.buses), np.nan)
         if optimum:
             binding, numbers = optimum.binding_limits, network.buses.number
-            binding = binding.take(np.isin(binding["limit"], ["rating", "voltage_max", "voltage_min"]))
+            binding = binding.take(
+                np.isin(binding["limit"], ["rating", "voltage_max", "voltage_min"])
+            )
             self.worth[positions(binding["name"])] = binding["worth_per_hour"]
             self.price[np.isin(numbers, optimum.buses["bus"])] = optimum.buses["price_per_mwh"]
 

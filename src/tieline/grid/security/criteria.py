@@ -61,7 +61,9 @@ class Criteria(BaseModel):
         try:
             return Criteria(**self.model_dump() | values)
         except ValidationError as error:
-            raise InputError(f"These criteria cannot be used: {error.errors()[0]['msg']}.") from None
+            raise InputError(
+                f"These criteria cannot be used: {error.errors()[0]['msg']}."
+            ) from None
 
     def ratings_pu(self, network: Network) -> Floats:
         branches = network.branches

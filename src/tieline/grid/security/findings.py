@@ -76,7 +76,9 @@ def lost_load_points(lost_load_mw: Floats) -> Floats:
     return np.where(lost_load_mw > NEGLIGIBLE_MW, points, 0.0)
 
 
-def worst_first(effect: Ints, points: Floats, max_loading_percent: Floats, carried_mw: Floats) -> Ints:
+def worst_first(
+    effect: Ints, points: Floats, max_loading_percent: Floats, carried_mw: Floats
+) -> Ints:
     """By effect, then points, highest loading, power carried before, and the order of the list.
 
     Figures are rounded so that the last digits of a solution cannot swap two equal outages.

@@ -37,4 +37,6 @@ def tally_victims(victim: Ints, outage: Ints, points: Floats, marginal: Bools) -
     total = np.bincount(index, points[by_points]).astype(np.float64)
     order = np.lexsort((-total.round(3), firm == 0))
     marginal_only = outage_count(pairs) - firm
-    return Victims(victims[order], by_points[first[order]], firm[order], marginal_only[order], total[order])
+    return Victims(
+        victims[order], by_points[first[order]], firm[order], marginal_only[order], total[order]
+    )

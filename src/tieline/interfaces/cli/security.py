@@ -43,7 +43,9 @@ def n1(
     ] = "generators",
     rating: Annotated[
         Literal["a", "b", "c"],
-        typer.Option(case_sensitive=False, help="The rating after an outage; A where it is missing."),
+        typer.Option(
+            case_sensitive=False, help="The rating after an outage; A where it is missing."
+        ),
     ] = "b",
     max_loading: Annotated[
         float | None, typer.Option(metavar="PERCENT", help="Of that rating. Default: 100.")
