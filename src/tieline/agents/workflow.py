@@ -51,6 +51,7 @@ class WorkflowState(BaseModel):
     planner: str  # "built-in", or the model's name
     assignments: list[Assignment] = []
     steps: list[Step] = []
+    model_wrote: bool = False  # whether the answer is a model's wording, or the results' summaries
     status: Status | Literal["running"] = "running"
 
 

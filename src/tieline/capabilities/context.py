@@ -37,6 +37,14 @@ def _shown(option: object) -> Any:
     return unpack(object, data) if len(data) < 1000 and b'{"$' not in data else digest(data)[:16]
 
 
+def store_without_call(study: Study, result: R) -> R:
+    """Keep what a command found that is no capability. A replay has nothing to rerun for it."""
+    with study.database.transaction():
+        result_id = study.add_result(type(result).__name__, pack(result), None, None, "{}")
+        study.database.query("UPDATE results SET call_id = 0 WHERE id = ?", int(result_id[1:]))
+    return result.model_copy(update={"result_id": result_id})
+
+
 class Context:
     """Serves one call. If the call raises, all that it did here is rolled back."""
 

@@ -131,7 +131,7 @@ def _sources(study: Study) -> Answer:
         raise InputError("The last answer had no figures.")
     calls = {call.id: call.capability for call in study.calls()}
     rows = [
-        [figure["text"], name, figure["field"], calls[study.result(name).call_id]]
+        [figure["text"], name, figure["field"], calls.get(study.result(name).call_id, "")]
         if (name := figure["result_id"])
         else [figure["text"], "", "your request", ""]
         for figure in turns[-1].figures

@@ -23,6 +23,8 @@ class Rerun(Study):
         self._versions = ""
         for table in ("inputs", "states", "turns"):
             self._copy(table)
+        for stored in self._computed_by[0]:  # by a command that is no call
+            self._copy("results", stored.number)
 
     def prepare(self, call: Call) -> list[str]:
         """Go to the state before a call. Return the ids of the results that it computed."""

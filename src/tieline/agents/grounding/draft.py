@@ -68,12 +68,14 @@ class Grounding:
         """Add what no draft may leave out: edits, failures, and what each result assumes."""
         for outcome in self._outcomes:
             own = {each.result_id for each in (outcome.result, *outcome.companions)}
-            must_show = find_capability(outcome.capability).changes or not self._cited
-            is_passed_over = must_show and not own & self._cited.keys()
-            if is_passed_over or (outcome.result.has_no_solution and not own & self._summarized):
+            changes, is_cited = find_capability(outcome.capability).changes, own & set(self._cited)
+            is_passed_over = not is_cited and (changes or not self._cited)
+            if own & self._summarized:
+                answer.blocks += [Paragraph("note", printable(text)) for text in outcome.notices]
+            elif is_passed_over or outcome.result.has_no_solution:
                 answer.extend(outcome.answer())
-            elif own & self._cited.keys() or outcome is self._outcomes[-1]:
-                answer.blocks += _notes(outcome.answer())
+            elif is_cited or outcome is self._outcomes[-1]:
+                answer.extend(_only(outcome.answer(), ("text", "note") if changes else ("note",)))
         shown = " ".join(block.text for block in answer.blocks if isinstance(block, Paragraph))
         for result in self._cited.values():
             case, edition = getattr(result, "case_name", ""), getattr(result, "edition", "")
@@ -152,5 +154,7 @@ def _fill(passage: Passage, quotes: list[Quote]) -> tuple[str, list[Figure]]:
     return text + passage.text[done:], figures
 
 
-def _notes(answer: Answer) -> list[Paragraph]:
-    return [b for b in answer.blocks if isinstance(b, Paragraph) and b.role == "note"]
+def _only(answer: Answer, roles: tuple[Role, ...]) -> Answer:
+    kept = [each for each in answer.blocks if isinstance(each, Paragraph) and each.role in roles]
+    text = " ".join(each.text for each in kept)
+    return Answer([*kept], [figure for figure in answer.figures if figure.text in text])

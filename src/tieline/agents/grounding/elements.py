@@ -13,7 +13,8 @@ _NAMED = re.compile(
     )(?![.,]?\d|\s*(?:%|[MGk](?:W|VA|var|V)))""",
     re.VERBOSE | re.IGNORECASE,
 )
-_NAME_COLUMNS = ("name", "element", "policy", "reservoir", "area", "block", "limit")
+_NAME_COLUMNS = ("name", "element", "policy", "reservoir", "area", "thermal")
+_DETAIL_COLUMNS = ("from_area", "to_area", "limit", "month", "date")
 _INDEX_COLUMNS = ("scenario", "stage", "year", "month")
 
 
@@ -55,7 +56,8 @@ def row_names(row: Mapping[str, Any]) -> list[str]:
     elif not names and row.get("bus") is not None:
         unit = f"generator {row['unit']} at " if row.get("unit") else ""
         names = [f"{unit}bus {row['bus']}"]
-    return names + [f"{name} {row[name]}" for name in _INDEX_COLUMNS if row.get(name) is not None]
+    names += [row[column] for column in _DETAIL_COLUMNS if isinstance(row.get(column), str)]
+    return names + [f"{name} {row[name]}" for name in _INDEX_COLUMNS if type(row.get(name)) is int]
 
 
 def identifies(column: str) -> bool:

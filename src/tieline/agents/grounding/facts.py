@@ -49,7 +49,7 @@ class Fact:
 
     @property
     def is_change(self) -> bool:
-        return self.is_number and bool(re.search("change|difference|delta", self.path))
+        return self.is_number and ("change" in self.name or self.path.startswith("change."))
 
     @property
     def keys(self) -> set[Key]:
@@ -67,7 +67,10 @@ class Fact:
         if not identifies(self.name) and not isinstance(self.value, str):
             groups = re.findall(r"(?:^|\.)(\w+)(?=\.)", self.path)
             parts = [" ".join(heading(name).lower() for name in (*groups, self.name))]
+            parts[0] = f"number of {parts[0]}" if isinstance(self.value, Table) else parts[0]
             parts += self.elements
+            if getattr(self.result, "kept", True) is False and "before" not in self.path:
+                parts.append("only tried")
         if self.is_earlier:
             parts.append(f"earlier result {getattr(self.result, 'case_name', '')}".strip())
         return printable(", ".join(parts))
@@ -102,7 +105,7 @@ class Facts:
         if stored.fingerprint:
             return stored.fingerprint not in self._current
         states = [call.state_after for call in self._study.calls() if call.id == stored.call_id]
-        return states != [self._study.states.head]
+        return any(state != self._study.states.head for state in states)
 
     def fact(self, result_id: str, path: str) -> Fact:
         """Raises `LookupError`, with words for the model."""
@@ -112,7 +115,7 @@ class Facts:
         except LookupError as error:
             names = ", ".join(name for name, _ in result if name != "result_id")
             raise LookupError(f"{error} The fields of {result_id}: {names}.") from None
-        if isinstance(value, Mapping | BaseModel | Table):
+        if isinstance(value, Mapping | BaseModel):
             raise LookupError(f"{path} holds several values. Name one, as in rows[0].name.")
         owner = path.rpartition(".")[0]
         fields = dict(resolve(result, owner) if owner else result)
@@ -120,7 +123,9 @@ class Facts:
         containers = [resolve(result, path[: at.start()]) for at in _POSITION.finditer(path)]
         table = next((each for each in reversed(containers) if isinstance(each, Table)), None)
         elements = list(dict.fromkeys(elements))
-        return Fact(result, path, value, elements, fields, table, self.is_earlier(result))
+        is_before_an_edit = getattr(result, "kept", False) and "before" in path
+        is_earlier = is_before_an_edit or self.is_earlier(result)
+        return Fact(result, path, value, elements, fields, table, is_earlier)
 
 
 def _elements_on(result: Result, path: str) -> Iterator[str]:

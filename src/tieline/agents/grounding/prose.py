@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tieline.agents.grounding.elements import Mention, keys_of, mentions
+from tieline.agents.grounding.elements import Mention, identifies, keys_of, mentions
 from tieline.agents.grounding.facts import Fact
 
 MARK = "\ufffc"
@@ -64,7 +64,7 @@ class Passage:
         for at, fact in self.facts.items():
             if fact.name.endswith("bus") and fact.name not in ("from_bus", "to_bus"):
                 found += [Mention(key, at, at + 1) for key in keys_of(f"bus {fact.value}")]
-            elif isinstance(fact.value, str) and fact.elements:
+            elif isinstance(fact.value, str) and (identifies(fact.name) or mentions(fact.value)):
                 found += [Mention(key, at, at + 1) for key in keys_of(fact.value)]
         return sorted(found, key=lambda mention: mention.start)
 

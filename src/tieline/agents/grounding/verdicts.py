@@ -163,18 +163,18 @@ def _direction(passage: Passage) -> int | None:
             is_base = [bool(_BASE.search(passage.lead_in(place))) for place in (at, later_at)]
             old, new = (other, one) if is_base[1] else (one, other)
             return _sign(new.value - old.value, new.value_text == old.value_text)
-    for _, fact in figures:
-        if (change := fact.value if fact.is_change else _change_beside(fact)) is not None:
-            return _sign(change, math.isclose(change, 0, abs_tol=1e-6))
-    return None
+    return next((way for _, fact in figures if (way := _stored_direction(fact)) is not None), None)
 
 
-def _change_beside(fact: Fact) -> float | None:
-    """For "rose to {after}": the change or the earlier value that is stored in the same row."""
-    before = fact.fields.get(fact.name.replace("after", "before"))
-    if "after" in fact.name and isinstance(before, int | float):
-        return float(fact.value - before)
-    return None
+def _stored_direction(fact: Fact) -> int | None:
+    """For "rose by {change}" and "rose to {after}"."""
+    verdicts = getattr(fact.result, "verdict", None)
+    if fact.table is None and isinstance(verdicts, Mapping) and fact.name in verdicts:
+        return {"rose": 1, "fell": -1, "unchanged": 0}[verdicts[fact.name]]
+    change = fact.value if fact.is_change else None
+    if fact.name.startswith("after_"):
+        change = fact.fields.get(fact.name.replace("after_", "change_"))
+    return None if change is None else _sign(change, math.isclose(change, 0, abs_tol=1e-6))
 
 
 def _sign(change: float, is_too_small_to_show: bool) -> int:

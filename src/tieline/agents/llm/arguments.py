@@ -36,8 +36,11 @@ def names_case(text: str, case: str) -> bool:
 
 
 def check_values(arguments: Mapping[str, Any], sources: Sequence[str]) -> None:
-    """An edit's buses and amounts come from the user or from a result, never from the model."""
+    """An edit's buses, amounts and files come from the user or a result, never from the model."""
     text = " ".join(sources)
+    for name, value in arguments.items():
+        if name.endswith(("path", "file")) and PurePath(str(value)).stem not in text:
+            raise InputError(f"The request does not name the file {value}. Which file is meant?")
     # Commas part both thousands and lists, so read them both ways.
     given = {
         float(number)

@@ -8,7 +8,7 @@ from pydantic_ai.models import Model
 
 from tieline.agents.llm.specialists import SPECIALISTS, by_relevance
 from tieline.agents.workflow import Assignment
-from tieline.capabilities.registry import all_capabilities
+from tieline.capabilities.registry import Capability, all_capabilities
 
 _MOST_STEPS = 8
 
@@ -67,5 +67,15 @@ def assignments(plan: Plan, request: str) -> list[Assignment]:
 
 def likeliest_assignment(request: str) -> Assignment:
     """For a model that makes no plan: the specialist whose tools fit the request's words best."""
+    return Assignment(specialist=_likeliest_tool(request).area, task=request)
+
+
+def hint(request: str) -> str:
+    """In place of the list of all tools, for which a small model has no room."""
+    tool = _likeliest_tool(request)
+    return f"Perhaps for the {tool.area} specialist, which has {tool.name}.\n"
+
+
+def _likeliest_tool(request: str) -> Capability:
     offered = [each for each in all_capabilities().values() if each.area in SPECIALISTS]
-    return Assignment(specialist=by_relevance(offered, request)[0].area, task=request)
+    return by_relevance(offered, request)[0]

@@ -14,10 +14,15 @@ class Specialist(NamedTuple):
     area: str  # of the registry, and the name by which the planner assigns to it
     does: str
     advice: str
+    borrows: tuple[str, ...] = ()  # capabilities of another area
 
     @property
     def capabilities(self) -> list[Capability]:
-        return [each for each in all_capabilities().values() if each.area in (self.area, "study")]
+        return [
+            each
+            for each in all_capabilities().values()
+            if each.area in (self.area, "study") or each.name in self.borrows
+        ]
 
 
 SPECIALISTS = {
@@ -29,6 +34,7 @@ SPECIALISTS = {
             "loads, lines and generators, and evaluate what-ifs",
             'A question ("what if", "the impact of") must leave the case as it is; only an order '
             "edits it.",
+            borrows=("solve_base_case",),
         ),
         Specialist(
             "contingency",

@@ -89,6 +89,7 @@ class _Job:
                 self._run("writer", specialists.WRITING, prompt, check=self._ground)
         if not self._answer and not self._work.outcomes:
             raise self._unclear("")
+        self._work.workflow.model_wrote = self._answer is not None
         answer = self._answer or self._work.summaries()
         if not self._answer:
             answer.blocks.append(Paragraph("note", _OWN_SUMMARY))
@@ -99,11 +100,12 @@ class _Job:
         return answer
 
     def _plan(self) -> list[Assignment]:
+        hint = planner.hint(self._request) if self._is_compact else ""
         try:
             plan: planner.Plan = self._run(
                 "planner",
                 planner.instructions(self._is_compact),
-                self._prompt(f"Request: {self._request}"),
+                self._prompt(f"{hint}Request: {self._request}"),
                 output_type=planner.output_type(self._team.light or self._team.main),
             )
         except _GAVE_UP as error:
@@ -139,7 +141,8 @@ class _Job:
 
     def _toolsets(self, specialist: specialists.Specialist, assignment: Assignment) -> list[Any]:
         """All of a specialist's tools or, to be compact, the likeliest and a way to find more."""
-        tools = toolset(specialist.capabilities, partial(self._desk.invoke, assignment))
+        invoke = partial(self._desk.invoke, assignment)
+        tools = toolset(specialist.capabilities, invoke, self._is_compact)
         if not self._is_compact:
             return [tools]
         offered: set[str] = set()

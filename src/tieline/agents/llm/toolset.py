@@ -11,22 +11,29 @@ from tieline.capabilities.registry import Capability
 Invoke = Callable[[Capability, dict[str, Any]], Any]
 
 
-def toolset(capabilities: Iterable[Capability], invoke: Invoke) -> FunctionToolset[Any]:
+def toolset(
+    capabilities: Iterable[Capability], invoke: Invoke, is_compact: bool = False
+) -> FunctionToolset[Any]:
     """`invoke` gets the arguments unchecked, and raises `ModelRetry` to send a cause back.
 
     Calls run one at a time in the caller's thread, so they may share its transaction, and Ctrl-C
     reaches the solver.
     """
-    return FunctionToolset([_tool(capability, invoke) for capability in capabilities])
+    return FunctionToolset([_tool(capability, invoke, is_compact) for capability in capabilities])
 
 
-def _tool(capability: Capability, invoke: Invoke) -> Tool[Any]:
+def _tool(capability: Capability, invoke: Invoke, is_compact: bool) -> Tool[Any]:
     async def call(**arguments: Any) -> Any:
         return invoke(capability, arguments)
 
     schema = capability.arguments_type.model_json_schema(schema_generator=_CompactSchema)
     del schema["title"]
     description = " ".join(capability.description.split())
+    if is_compact:
+        description = capability.headline
+        for argument in schema["properties"].values():
+            if "description" in argument:
+                argument["description"] = argument["description"].partition(". ")[0]
     return Tool.from_schema(
         call, capability.name, description, schema, sequential=True, strict=False
     )

@@ -1,0 +1,1 @@
+"""Scores the built-in planner and language models on a suite of tasks."""
