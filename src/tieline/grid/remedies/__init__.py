@@ -1,0 +1,1 @@
+"""What to do about an outage: diagnoses, and remedies that a power flow has verified."""

@@ -1,0 +1,1 @@
+"""The preventive N-1 dispatch."""
