@@ -67,7 +67,7 @@ class _NoFiles(Files):
 
 
 def client_files(root: Path | None = None) -> Files:
-    """What a model or an MCP client may read and write: one folder, in which it replaces nothing."""
+    """What a model or an MCP client may use: one folder, in which it replaces nothing."""
     if root is None:
         here = Path.cwd()
         # Desktop clients start their servers in "/", which would confine nothing.
