@@ -181,3 +181,39 @@ def find_name(names: Sequence[str] | Texts, name: str, kind: str) -> int:
     known = list(names) if len(names) <= 12 else get_close_matches(name, list(names), 8, 0.0)
     choices = f"Choose from {', '.join(known)}{', …' * (len(known) < len(names))}"
     raise InputError(f"There is no {kind} {name!r}. {choices if known else 'The case has none'}.")
+
+
+def find_reservoirs(case: HydroCase, name: str | None) -> Ints:
+    """The reservoir of that name, else those in the area of that name; all of them for None."""
+    reservoirs = case.reservoirs
+    if name is None:
+        return np.arange(len(reservoirs.name))
+    if heading_key(name) not in map(heading_key, reservoirs.name):
+        areas = np.array([heading_key(area) for area in case.areas.name])
+        if len(found := np.flatnonzero(areas[reservoirs.area] == heading_key(name))):
+            return found
+    return np.array([find_name(reservoirs.name, name, "reservoir")])
+
+
+def find_stages(case: HydroCase, month: int | None, year: int | None) -> list[int]:
+    """The stages in a month, counted from 1, and a year. None stands for any."""
+    stages = [
+        stage
+        for stage in range(case.stages)
+        if month in (None, case.month(stage) + 1) and year in (None, case.year(stage))
+    ]
+    if not stages:
+        asked = f"{MONTHS[month - 1] if month else ''} {year or ''}".strip()
+        raise InputError(
+            f"{case.name} has no stage in {asked}. Choose a month from {case.date_in_words(0)} to "
+            f"{case.date_in_words(case.stages - 1)}."
+        )
+    return stages
+
+
+def sum_by(values: Floats, group: Ints, groups: int) -> Floats:
+    """Add up the last axis by group."""
+    totals = np.zeros((*values.shape[:-1], groups))
+    for element, target in enumerate(group.tolist()):
+        totals[..., target] += values[..., element]
+    return totals

@@ -5,18 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tieline.common.arrays import Bools, Floats, Ints
+from tieline.common.arrays import Bools, Floats
+from tieline.hydro.case import sum_by
 from tieline.hydro.stage import Stage
 
 _NEGLIGIBLE = 1e-8  # of the system's demand
-
-
-def sum_by(values: Floats, group: Ints, groups: int) -> Floats:
-    """Add up the last axis by group."""
-    totals = np.zeros((*values.shape[:-1], groups))
-    for element, target in enumerate(group.tolist()):
-        totals[..., target] += values[..., element]
-    return totals
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from tieline.hydro.case import InflowModelName
 from tieline.hydro.limits import MAX_ITERATIONS, MAX_STAGES
 from tieline.hydro.policy import Policy
+from tieline.hydro.risk import Risk
 
 SolverChoice = Literal["auto", "native", "highs"]
 StopReason = Literal["iterations", "converged", "limit", "interrupted"]
@@ -47,6 +48,10 @@ class SddpOptions(BaseModel):
     cvar_share: CvarShare = 0.1
     cut_selection: bool = True
     solver: SolverChoice = "auto"
+
+    @property
+    def risk(self) -> Risk:
+        return Risk(self.cvar_weight, self.cvar_share)
 
 
 @dataclass(frozen=True, eq=False)

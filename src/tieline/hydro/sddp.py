@@ -82,12 +82,11 @@ class Sddp:
         for index in range(len(self.stages) - 1, max(first, 1) - 1, -1):
             self.add_cut(index - 1, states[index - first])
 
-    def add_cut(self, index: int, state: Floats) -> Floats:
-        """Make a cut for a stage at a state in which it ends. Returns its slopes per MWh."""
+    def add_cut(self, index: int, state: Floats) -> None:
+        """Make a cut for a stage at a state in which it ends."""
         risk, gradient = self._risk_and_gradient(index + 1, state)
         cut = np.concatenate([[risk - gradient @ state], gradient])
         self._pools[index].add(cut / self.stages[index].program.price_scale, state)
-        return gradient
 
     def _pick(self, index: int, round_number: int) -> int:
         """A stage goes through its openings in shuffled rounds, so that none waits long."""

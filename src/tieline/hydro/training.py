@@ -17,7 +17,6 @@ from tieline.hydro.limits import MAX_ITERATIONS, MAX_STAGES
 from tieline.hydro.options import SddpOptions, StopReason, Trained
 from tieline.hydro.outcomes import Simulation
 from tieline.hydro.policy import Policy, Training
-from tieline.hydro.risk import Risk
 from tieline.hydro.sddp import Sddp, untrained_policy
 from tieline.hydro.simulation import simulate
 from tieline.numerics.lp.solver import tableau_size
@@ -29,6 +28,8 @@ CHECK_SAMPLES = 500
 MOST_ITERATIONS = 5000
 # Solves × entries of the tableau. Unlike a time limit, it stops every machine at the same cut.
 _WORK_LIMIT = 2e10
+_SAMPLING_WORK = 1e7  # samples × stages × reservoirs²
+_FEWEST_SAMPLES = 100
 
 
 def train(
@@ -49,8 +50,9 @@ def train(
                 f"{stages} stages with the post-study are over the limit of {MAX_STAGES}."
             )
         model = fit_model(case, options.inflows, stages)
-        risk = Risk(options.cvar_weight, options.cvar_share)
-        fresh = Training(model.name, risk, options.seed, options.cut_selection, np.empty(0), ())
+        fresh = Training(
+            model.name, options.risk, options.seed, options.cut_selection, np.empty(0), ()
+        )
         start = untrained_policy(case, model, fresh)
     else:
         start, model = resume, training_model(case, resume)
@@ -95,6 +97,17 @@ def simulate_as_trained(
     return simulate(replace(case, stages=len(policy.cuts)), policy, paths, detailed, workers)
 
 
+def assess(case: HydroCase, policy: Policy, workers: Workers = ONE_THREAD) -> Simulation:
+    """What the policy costs under its model, on samples that no check of the training has seen."""
+    return simulate_as_trained(case, policy, sample_count(case, policy, 2000), 0, workers)
+
+
+def sample_count(case: HydroCase, policy: Policy, most: int) -> int:
+    """Fewer for a large case, whose long horizon and many reservoirs even out each path."""
+    work = len(policy.cuts) * len(case.reservoirs.name) ** 2
+    return int(np.clip(_SAMPLING_WORK / work, _FEWEST_SAMPLES, most))
+
+
 class _StoppingRule:
     """Converged: the bound has stalled since the last check, and simulation does not refute it."""
 
@@ -118,7 +131,8 @@ class _StoppingRule:
         policy, bounds = self._sddp.policy(), self._sddp.bounds
         if policy.training and not policy.training.risk.is_neutral:
             return True  # a mean cost says nothing about a bound on the nested risk
-        check = simulate_as_trained(self._case, policy, CHECK_SAMPLES, len(bounds), self._workers)
+        samples = sample_count(self._case, policy, CHECK_SAMPLES)
+        check = simulate_as_trained(self._case, policy, samples, len(bounds), self._workers)
         return check.mean_cost - check.margin <= bounds[-1] + STALL * abs(bounds[-1])
 
 

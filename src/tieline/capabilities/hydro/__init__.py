@@ -1,0 +1,1 @@
+"""Hydrothermal scheduling: policies, their simulation, water values and what-ifs."""
