@@ -6,7 +6,7 @@ A reply has the shape of the result, so a value's place in it is its path in the
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import accumulate, islice, takewhile
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -38,8 +38,17 @@ class _Detail(NamedTuple):
     cited_values: int = 60  # of those that the summary shows
 
 
-_SHORTER = [_Detail(0), _Detail(0, 4, 200, 36), _Detail(0, 2, 80, 20), _Detail(0, 1, 40, 8)]
+_SHORTER = [
+    _Detail(0),
+    _Detail(0, 5, 300, 45),
+    _Detail(0, 4, 200, 35),
+    _Detail(0, 3, 150, 20),
+    _Detail(0, 2, 100, 10),
+    _Detail(0, 1, 60, 0),
+]
 _LONGER = [_Detail(rows, max(rows, 8)) for rows in (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100, 200)]
+_LARGEST_GROUP = 16  # a mapping with more keys is cut like a table
+_ALWAYS_SHOWN = ("name", "status")  # in a row that is shown at all
 
 
 def brief(outcome: Outcome) -> Json:
@@ -47,7 +56,7 @@ def brief(outcome: Outcome) -> Json:
     main, *companions = (_Citing.of(each) for each in (outcome.result, *outcome.companions))
 
     def reply(detail: _Detail) -> Json:
-        cut = _Cut(detail, main.paths[: detail.cited_values])
+        cut = _Cut(detail, [path for path in main.paths if "[" in path][: detail.cited_values])
         fields = cut.value(main.result, "")
         added = {
             "shortened": cut.lengths,
@@ -127,8 +136,10 @@ class _Citing(Summary):
     def words(self, detail: _Detail) -> str:
         # Tables and notes only repeat fields that the reply holds anyway.
         paragraphs = [block for block in self.answer.blocks if isinstance(block, Paragraph)]
-        text = " ".join(each.text for each in paragraphs if each.role != "note")
-        return _clip(text, 200 + 2 * detail.characters)
+        texts = [each.text for each in paragraphs if each.role != "note"]
+        room = 200 + 2 * detail.characters
+        fitting = sum(end <= room for end in accumulate(map(len, texts)))
+        return _clip(" ".join(texts[: fitting or 1]), room + fitting)
 
     def as_companion(self, detail: _Detail) -> Json:
         cited = _Cut(detail, self.paths[: detail.cited_values // 3]).rest(self.result)
@@ -153,9 +164,10 @@ class _Cut:
             names = [*type(value).model_fields, *type(value).model_computed_fields]
             return {n: self.value(getattr(value, n), f"{path}.{n}".lstrip(".")) for n in names}
         if isinstance(value, Mapping):
-            shown = list(value.items())[: 4 * self._detail.items]
+            is_table = len(value) > _LARGEST_GROUP
+            shown = list(islice(value.items(), self._detail.rows if is_table else None))
             self._note_length(path, len(shown), len(value))
-            return {str(key): self.value(item, f"{path}.{key}") for key, item in shown}
+            return {str(key): self.value(item, f"{path}[{key}]") for key, item in shown}
         if isinstance(value, list | tuple):
             shown = list(value[: self._detail.items])
             self._note_length(path, len(shown), len(value))
@@ -182,9 +194,9 @@ class _Cut:
         for row in range(len(table)):
             cells = {name: f"{path}[{row}].{name}" for name in table.columns}
             if row >= self._detail.rows:
-                cells = {name: cell for name, cell in cells.items() if self._is_cited(cell)}
-            if not cells:
-                break
+                if not (cited := [n for n, cell in cells.items() if self._is_cited(cell)]):
+                    break
+                cells = {n: cell for n, cell in cells.items() if n in (*_ALWAYS_SHOWN, *cited)}
             rows.append({n: self.value(table.cell(row, n), cell) for n, cell in cells.items()})
         self._note_length(path, len(rows), len(table))
         return rows
@@ -205,9 +217,10 @@ def _clip(text: str, characters: int) -> str:
 
 
 def _number(value: float, is_in_list: bool) -> float | None:
-    """In lists, seven digits and at least the cents: more than any answer prints."""
+    """Ten digits, or seven in a list, and at least the cents: more than any answer prints."""
     if not math.isfinite(value):
         return None
-    if not is_in_list:
-        return float(value)
-    return round(float(value), 2) if abs(value) >= 1e5 else float(f"{value:.7g}")
+    digits = 7 if is_in_list else 10
+    if abs(value) >= 10 ** (digits - 2):
+        return round(float(value), 2)
+    return round(float(f"{value:.{digits}g}"), 15)
