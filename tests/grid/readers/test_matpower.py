@@ -130,8 +130,8 @@ def test_what_is_not_applied_is_named(tmp_path):
     assert read(tmp_path, "a.m", text, *edits, ("3\t2\t12", "3\t3\t12")).notes == (
         "These fields of the case are not applied: reserves, if.",
         "Generators whose sloped P-Q capability curve is not applied: 1.",
-        "An island has one reference bus here, so 1 more that the case marks (3) hold their "
-        "scheduled power, not their angle.",
+        "An island has one reference bus here. These others hold their scheduled power, "
+        "not their angle: 3.",
     )
 
 

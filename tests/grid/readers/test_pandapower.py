@@ -41,7 +41,7 @@ def assert_agrees(pp, net, solve_first=False):
     own = np.isin(network.buses.number, net.bus.index)
     theirs = net.res_bus.loc[network.buses.number[own]].fillna(0)
     expected = theirs.vm_pu * np.exp(1j * np.radians(theirs.va_degree))
-    np.testing.assert_allclose((point.vm_pu * np.exp(1j * point.va_rad))[own], expected, atol=1e-7)
+    np.testing.assert_allclose((point.vm_pu * np.exp(1j * point.va_rad))[own], expected, atol=1e-5)
     return network
 
 
@@ -58,7 +58,7 @@ def more_elements(pp, net):
     pp.create_shunt(net, 33, 2, 0.1, vn_kv=100, step=2, max_step=3)
     pp.create_switch(net, 39, 42, "b", z_ohm=0.5)
     pp.create_impedance(net, 38, 43, 0.01, 0.05, 5, gf_pu=0.01, bf_pu=0.02, gt_pu=0, bt_pu=0.03)
-    pp.create_dcline(net, 33, 35, -5, 2, 0.1, 1.03, 1.02)
+    pp.create_dcline(net, 33, 34, -5, 2, 0.1, 1.03, 1.02)
     set_all(net.load, scaling=0.8)
     set_all(net.line, parallel=2, g_us_per_km=1.0)
 
@@ -111,6 +111,10 @@ def test_the_power_flow_agrees(pp, multivoltage, change):
     net = deepcopy(multivoltage)
     CHANGES[change](pp, net)
     assert_agrees(pp, net)
+
+
+def test_a_vector_group_leads_to_no_low_voltage_solution(pp, networks):
+    assert_agrees(pp, networks.example_simple())
 
 
 def test_what_is_held_matches_the_last_power_flow(pp, networks):

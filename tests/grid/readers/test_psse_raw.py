@@ -1,4 +1,4 @@
-"""Transformers are written down from a nameplate, and checked against its circuit in kV and ohms."""
+"""Transformers are written from a nameplate, and checked against its circuit in kV and ohms."""
 
 import re
 from itertools import product
@@ -40,7 +40,8 @@ def transformer(revision, count, cw, cz, cm, status=1):
     taps = TAP_KV / {1: BUS_KV, 2: 1, 3: RATED_KV}[cw]
     windings = [winding(revision, taps[k], RATED_KV[k], SHIFT_DEG[k]) for k in range(count)]
     return [
-        f"1,2,{3 if count == 3 else 0},'T',{cw},{cz},{cm},{magnetising[0]},{magnetising[1]},2,'N',{status}",
+        f"1,2,{3 if count == 3 else 0},'T',{cw},{cz},{cm},"
+        f"{magnetising[0]},{magnetising[1]},2,'N',{status}",
         ",".join(map(str, pairs[: 3 if count == 3 else 1].ravel())),
         *(windings if count == 3 else [windings[0], f"{taps[1]},{RATED_KV[1]}"]),
     ]

@@ -7,6 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from tieline.capabilities.context import Context
+from tieline.capabilities.grid.flow_tables import stored_point
+from tieline.capabilities.grid.opf import optimal_flow
+from tieline.capabilities.grid.power_flow import power_flow
 from tieline.capabilities.grid.selection import GRID, CostsFile, GridCase, grid_case
 from tieline.capabilities.registry import capability
 from tieline.capabilities.result import Result
@@ -206,7 +209,7 @@ def export_case(
     if case and context.files.path(path).resolve() == context.files.path(case).resolve():
         raise InputError(f"{path} is the case being read. Choose another name.")
     network = grid_case(context, case, costs_file)
-    status, solved = _solved(network, solution)
+    status, solved = _solved(context, network, solution)
     if solved:
         remarks = [f"Written by tieline, with {_HOLDS[solution]}."]
         remarks += [f"Edit: {edit}" for edit in context.edits(GRID)]
@@ -217,16 +220,10 @@ def export_case(
     )
 
 
-def _solved(network: Network, solution: Solution) -> tuple[str, Network | None]:
+def _solved(context: Context, network: Network, solution: Solution) -> tuple[str, Network | None]:
     if solution == "none":
         return "written", network
-    if solution == "flow":
-        from tieline.grid.flow.ac import solve_power_flow
-
-        failure, point = "diverged", solve_power_flow(network).point
-    else:
-        from tieline.grid.opf.solve import solve_opf
-
-        result = solve_opf(network)
-        failure, point = result.status, result.optimum.point if result.optimum else None
-    return ("written", at_set_points_of(network, point)) if point else (failure, None)
+    state = power_flow(context, network) if solution == "flow" else optimal_flow(context, network)
+    if state.has_no_solution:
+        return state.status, None
+    return "written", at_set_points_of(network, stored_point(network, state))

@@ -12,9 +12,6 @@ from tieline.grid.network import Branches, Buses, BusKind, DcLines, Generators
 Columns = dict[str, Any]
 Elements = TypeVar("Elements", Buses, Generators, Branches, DcLines)
 
-# Stands in for the impedance of a winding whose share of a star comes out as nothing.
-_LEAST_STAR_REACTANCE_PU = 1e-6
-
 
 def texts(values: Iterable[object]) -> Texts:
     return np.array([str(value).strip() for value in values], dtype=object)
@@ -77,12 +74,12 @@ def generator_maximum_pu(p_min_pu: Floats, p_max_pu: Floats) -> Floats:
     return np.where((p_min_pu < 0) & (p_max_pu == 0), 1e-10, p_max_pu)
 
 
-def star_reactances(z_pairs: Complexes) -> Complexes:
+def star_impedances(z_pairs: Complexes, held: dict[str, Any]) -> Complexes:
     """From the impedances 1-2, 2-3 and 3-1 to those of the windings: z₁ = (z₁₂ + z₃₁ − z₂₃)/2."""
-    z_star = z_pairs.sum(axis=0) / 2 - z_pairs[[1, 2, 0]]
-    return np.where(
-        np.abs(z_star) < _LEAST_STAR_REACTANCE_PU, 1j * _LEAST_STAR_REACTANCE_PU, z_star
-    )
+    z_star, largest = z_pairs.sum(axis=0) / 2 - z_pairs[[1, 2, 0]], np.abs(z_pairs).max(axis=0)
+    is_nothing = np.abs(z_star) < 1e-6 * largest
+    held["Windings of no impedance that are given 0.1% of their transformer's"] = is_nothing
+    return np.where(is_nothing, 1e-3j * largest, z_star).astype(complex)
 
 
 def star_points(buses: Buses, first_winding_bus: Ints) -> Columns:

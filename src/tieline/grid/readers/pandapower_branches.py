@@ -13,7 +13,7 @@ from tieline.grid.readers.columns import (
     ids_in_order,
     rating_pu,
     stack,
-    star_reactances,
+    star_impedances,
 )
 from tieline.grid.readers.frames import Frame
 from tieline.grid.readers.pandapower_net import Net
@@ -213,7 +213,7 @@ def _windings(table: Frame, net: Net) -> list[Columns]:
     rated_mva = np.array([table[f"sn_{side}_mva"] for side in SIDES])
     pair_mva = np.minimum(rated_mva, rated_mva[[1, 2, 0]])
     z_pairs = np.array([_short_circuit_pu(table, f"_{side}") for side in SIDES]) / pair_mva
-    z_star = star_reactances(z_pairs * net.base_mva)
+    z_star = star_impedances(z_pairs * net.base_mva, net.held)
     loss_side, tap_inside = table.texts("loss_side"), table.flags("tap_at_star_point", False)
     loss_side[loss_side == ""] = "hv"
     table.refuse(~np.isin(loss_side, SIDES), "has a loss_side other than hv, mv or lv")

@@ -43,7 +43,7 @@ def read(path: Path) -> Network:
             case.lines(),
             case.switches(),
             two.two_winding_branches(),
-            *three.three_winding_branches(),
+            *three.three_winding_branches(case.held),
         ),
         dc_lines=stack(DcLines, dc_line_columns()),
         notes=case.notes(),

@@ -17,8 +17,8 @@ from tieline.grid.readers.columns import (
     Columns,
     branch_columns,
     rating_pu,
+    star_impedances,
     star_points,
-    star_reactances,
 )
 from tieline.grid.readers.psse_records import RawFile, Record, Rows
 
@@ -74,13 +74,13 @@ class Transformers:
             ratio=first.ratio / second.ratio,
         )
 
-    def three_winding_branches(self) -> list[Columns]:
+    def three_winding_branches(self, held: dict[str, Any]) -> list[Columns]:
         """A branch for each winding, to star points that follow the file's own buses."""
         status = self.head.codes("STAT", 0, 1, 2, 3, 4)
         factors = np.array([self._correction(winding) for winding in self.windings])
         on_pairs = self.head.codes("ZCOD", 0, 1) == 1
         z_pairs = np.array([self._impedance_pu(pair) for pair in ("12", "23", "31")])
-        z_star = star_reactances(z_pairs * np.where(on_pairs, factors, 1))
+        z_star = star_impedances(z_pairs * np.where(on_pairs, factors, 1), held)
         return [
             self._branches(
                 winding,
