@@ -1,5 +1,5 @@
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -142,4 +142,17 @@ def test_lists_of_other_lengths_and_the_largest_of_many_gaps_are_reported():
     assert list(differences(stored, changed)) == [
         Difference("feeders[1].flow_mw", 2.0, 0.5, 3),
         Difference("feeders[1].excesses", "1 long", "0 long", 2),
+    ]
+
+
+def test_arrays_inside_dataclasses_are_compared_and_their_timings_are_not():
+    @dataclass
+    class Run:
+        cuts: tuple
+        solve_seconds: float
+
+    stored = Run((np.zeros((2, 3)), np.zeros(2)), 1.0)
+    assert not list(differences(stored, replace(stored, solve_seconds=2.0)))
+    assert list(differences(stored, Run((np.eye(2, 3, 1) * [0, 1, 5], np.zeros(2)), 1.0))) == [
+        Difference("cuts[0][1][2]", 0, 5, 2)
     ]

@@ -1,4 +1,5 @@
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from tests.dask_cluster import loopback_cluster
+from tieline.capabilities.runner import Runner
 from tieline.common.errors import InputError
 from tieline.common.workers import Workers
 
@@ -62,6 +64,39 @@ def test_the_case_reaches_each_worker_once_even_over_several_maps(cluster, tmp_p
     # One worker had it from the scheduler, and the other from that one.
     received = on_cluster.connect(cluster.address).client.run(received_bytes)
     assert sum(received.values()) // 3_000_000 == 1
+
+
+@pytest.mark.parametrize(
+    ("capability", "arguments"),
+    [
+        ("run_n1_contingency_analysis", {"case": "ieee300"}),
+        ("run_n1_1_analysis", {"case": "ieee118", "first": [{"from_bus": 26, "to_bus": 30}]}),
+        (
+            "run_sensitivity_sweep",
+            {"case": "ieee30", "parameter": "all_loads_percent", "start": -10, "stop": 2},
+        ),
+        (
+            "simulate_hydro_policy",
+            {"case": "sin4", "stages": 3, "policy": "myopic", "samples": 1200},
+        ),
+        ("compare_hydro_policies", {"case": "sin4", "stages": 3, "iterations": 5}),
+    ],
+)
+def test_capabilities_give_the_same_on_a_cluster(cluster, capability, arguments):
+    def tasks_run(dask_worker):
+        return dask_worker.state.executed_count
+
+    client = on_cluster.connect(cluster.address).client
+    before = sum(client.run(tasks_run).values())
+    remote = Runner(workers=Workers(cluster=cluster.address)).call(capability, arguments).result
+    assert sum(client.run(tasks_run).values()) > before
+    local = Runner(workers=Workers(threads=1)).call(capability, arguments).result
+    assert not local.has_no_solution
+    assert without_timings(remote) == without_timings(local)
+
+
+def without_timings(result):
+    return re.sub(r'_seconds":[^,}]+', "", result.model_dump_json()).split(",")
 
 
 def test_bad_input_on_a_worker_arrives_as_it_is(cluster):

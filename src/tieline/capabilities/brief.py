@@ -161,7 +161,8 @@ class _Cut:
         if isinstance(value, Table):
             return self._table(value, path)
         if isinstance(value, BaseModel):
-            names = [*type(value).model_fields, *type(value).model_computed_fields]
+            names = [name for name, info in type(value).model_fields.items() if not info.exclude]
+            names += type(value).model_computed_fields
             return {n: self.value(getattr(value, n), f"{path}.{n}".lstrip(".")) for n in names}
         if isinstance(value, Mapping):
             is_table = len(value) > _LARGEST_GROUP

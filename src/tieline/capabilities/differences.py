@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from tieline.common.table import Nested, Table
@@ -25,17 +27,34 @@ class Difference(NamedTuple):
 
 def differences(stored: Any, replayed: Any, path: str = "") -> Iterator[Difference]:
     """Compare two results, or parts of them. Timings and a result's own id do not count."""
-    if isinstance(stored, BaseModel) and isinstance(replayed, BaseModel):
-        stored, replayed = dict(stored), dict(replayed)
+    stored, replayed = _opened(stored), _opened(replayed)
     if isinstance(stored, Mapping) and isinstance(replayed, Mapping):
         for name in {**stored, **replayed}:
             if not _OF_THE_RUN.fullmatch(str(name)):
                 inner = f"{path}.{name}".lstrip(".")
                 yield from differences(stored.get(name), replayed.get(name), inner)
+    elif isinstance(stored, np.ndarray) and isinstance(replayed, np.ndarray):
+        yield from _of_arrays(stored, replayed, path)
     elif isinstance(stored, _LISTS) and isinstance(replayed, _LISTS):
         yield from _of_lists(stored, replayed, path)
     elif _gaps(np.array([_single(stored)]), np.array([_single(replayed)])).any():
         yield Difference(path, _single(stored), _single(replayed))
+
+
+def _opened(value: Any) -> Any:
+    """A record's fields by name, or anything else as it is."""
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return dict(value) if isinstance(value, BaseModel) else value
+
+
+def _of_arrays(stored: NDArray[Any], replayed: NDArray[Any], path: str) -> Iterator[Difference]:
+    if stored.shape != replayed.shape:
+        yield Difference(path, f"shape {stored.shape}", f"shape {replayed.shape}")
+    elif (gaps := _gaps(stored, replayed)).any():
+        worst = np.unravel_index(gaps.argmax(), gaps.shape)
+        cell = path + "".join(f"[{position}]" for position in worst)
+        yield Difference(cell, stored[worst], replayed[worst], int(np.count_nonzero(gaps)))
 
 
 def _of_lists(stored: Any, replayed: Any, path: str) -> Iterator[Difference]:
@@ -76,7 +95,7 @@ def _gaps(stored: Any, replayed: Any) -> Any:
         rows = np.repeat(np.arange(len(stored)), stored.counts)
         np.maximum.at(gaps_by_row, rows, _gaps(stored.items, replayed.items))
         return gaps_by_row
-    if not stored.dtype.kind == replayed.dtype.kind == "f":
+    if not {stored.dtype.kind, replayed.dtype.kind} <= {"f", "c"}:
         return stored.astype(object) != replayed.astype(object)
     agree = np.isclose(stored, replayed, _RELATIVE_TOLERANCE, _ABSOLUTE_TOLERANCE, equal_nan=True)
     with np.errstate(invalid="ignore", over="ignore"):
@@ -85,7 +104,7 @@ def _gaps(stored: Any, replayed: Any) -> Any:
 
 def _single(value: Any) -> Any:
     """A value that faces one of another type is shown by its kind alone."""
-    is_group = isinstance(value, (BaseModel, Mapping, *_LISTS))
+    is_group = isinstance(value, (Mapping, np.ndarray, *_LISTS))
     return f"a {type(value).__name__}" if is_group else value
 
 
