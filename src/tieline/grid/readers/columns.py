@@ -79,7 +79,8 @@ def star_impedances(z_pairs: Complexes, held: dict[str, Any]) -> Complexes:
     z_star, largest = z_pairs.sum(axis=0) / 2 - z_pairs[[1, 2, 0]], np.abs(z_pairs).max(axis=0)
     is_nothing = np.abs(z_star) < 1e-6 * largest
     held["Windings of no impedance that are given 0.1% of their transformer's"] = is_nothing
-    return np.where(is_nothing, 1e-3j * largest, z_star).astype(complex)
+    z_pu: Complexes = np.where(is_nothing, 1e-3j * largest, z_star)
+    return z_pu
 
 
 def star_points(buses: Buses, first_winding_bus: Ints) -> Columns:
