@@ -61,7 +61,9 @@ class Coordinator:
 
 
 def _follow_plan(work: Work, request: str) -> Answer:
-    steps = plan(request)
+    states = work.runner.study.states
+    latest = states.history(states.head)[-1:]
+    steps = plan(request, *(state.subject for state in latest))
     # One transaction: a step with bad input takes the steps before it back.
     with work.runner.study.database.transaction():
         for step in steps:

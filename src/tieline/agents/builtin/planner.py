@@ -1,5 +1,6 @@
 """From a request to a plan. Every word but the fillers must be accounted for, or it asks."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -20,27 +21,40 @@ from tieline.common.errors import AmbiguousError
 
 MOST_TOKENS = 400
 _IDLE = FILLER_FORMS | CONNECTOR_FORMS
+_SUBJECT_OF_AREA = {"opf": "grid", "contingency": "grid", "hydro": "hydro"}
+_HYDRO_CASE = re.compile(r"(?i).*\.toml|.*[/\\][^./\\]*|(?!ieee|case|pglib)[^.]+")
 
 
 @dataclass(frozen=True)
 class _Reading:
     steps: tuple[Step, ...]
     words: int
+    subject: str  # what the talk is about by now
+    turns: int = 0  # how often it changed subject without naming a case
 
     @property
-    def rank(self) -> tuple[int, int]:
-        return len(self.steps), -self.words
+    def rank(self) -> tuple[int, int, int]:
+        return len(self.steps), -self.words, self.turns
+
+    def then(self, step: Step, words: int, subject: str | None) -> "_Reading":
+        turns = subject not in (None, self.subject) and "case" not in step.arguments
+        steps = (*self.steps, step)
+        return _Reading(steps, self.words + words, subject or self.subject, self.turns + turns)
 
 
-def plan(request: str) -> list[Step]:
-    """Raises `AmbiguousError`, with a question, unless all of it is understood in one way."""
+def plan(request: str, subject: str = "grid") -> list[Step]:
+    """Raises `AmbiguousError`, with a question, unless all of it is understood in one way.
+
+    What fits the grid and a hydrothermal case alike, such as more demand, goes to `subject`.
+    """
     tokens = tokenize(request)
     if len(tokens) > MOST_TOKENS:
         raise AmbiguousError(f"That is over {MOST_TOKENS} words. Can you ask it in parts?")
     capabilities = [each for each in all_capabilities().values() if each.phrasings]
     known = _IDLE.union(SLOT_WORDS, *(_words(each.name) for each in capabilities))
     tokens = correct_spelling(tokens, known)
-    readings = _read(tokens, [(each, Matcher(each, tokens, known)) for each in capabilities])
+    matchers = [(each, Matcher(each, tokens, known)) for each in capabilities]
+    readings = _read(tokens, matchers, subject)
     best = readings.get(len(tokens))
     if not best or not best[0].steps:
         raise AmbiguousError(_not_understood(tokens, readings, known, capabilities))
@@ -62,10 +76,10 @@ def _words(name: str) -> frozenset[str]:
 
 
 def _read(
-    tokens: list[Token], matchers: list[tuple[Capability, Matcher]]
+    tokens: list[Token], matchers: list[tuple[Capability, Matcher]], subject: str
 ) -> dict[int, list[_Reading]]:
     """For each place where a step can start, the best readings of all that comes before it."""
-    readings = {0: [_Reading((), 0)]}
+    readings = {0: [_Reading((), 0, subject)]}
     for start in range(len(tokens)):
         if start not in readings:
             continue
@@ -73,15 +87,22 @@ def _read(
             for match in matcher.matches(_past_connectors(tokens, start)):
                 if (following := _next_step(tokens, match.end)) is None:
                     continue
+                about = _SUBJECT_OF_AREA.get(capability.area)
+                if not _can_be_about(about, match.arguments.get("case")):
+                    continue
                 step = Step(capability=capability.name, arguments=match.arguments)
                 rivals = readings.get(following, []) + [
-                    _Reading((*before.steps, step), before.words + match.words)
-                    for before in readings[start]
+                    before.then(step, match.words, about) for before in readings[start]
                 ]
                 rank = min(rival.rank for rival in rivals)
                 best = {_meaning(rival): rival for rival in rivals if rival.rank == rank}
                 readings[following] = list(best.values())[:3]
     return readings
+
+
+def _can_be_about(subject: str | None, case: str | None) -> bool:
+    """A hydrothermal case is sin4, a TOML file or a folder. Any other is a grid."""
+    return not (subject and case) or (subject == "hydro") == bool(_HYDRO_CASE.fullmatch(case))
 
 
 def _meaning(reading: _Reading) -> str:

@@ -31,6 +31,7 @@ _UNITS: dict[str, dict[str, float]] = {
 }
 _BUILTIN_CASE = re.compile(r"(ieee|case|sin)-? ?(\d+)", re.IGNORECASE)
 _LONGEST_NAME_WORDS = 3
+_GRID_ELEMENTS = {"bus", "line", "transformer", "generator"}
 _NEVER_NAMES = {
     *FILLER_FORMS,
     *CONNECTOR_FORMS,
@@ -142,6 +143,8 @@ def _name(
             # A name may be a word of the phrasings ("North", "Gas"), but only as its first word.
             form = form_of(text)
             if (form in _NEVER_NAMES and not text.isupper()) or (parts and form in known):
+                return
+            if form in _MONTHS or form in _GRID_ELEMENTS or _BUILTIN_CASE.fullmatch(text):
                 return
             parts.append(text)
             yield " ".join(parts), start

@@ -113,7 +113,7 @@ class SddpResult(HydroResult):
         f"[policy | schedule | scheduling | operation | case] [(with | using | by) {phrases.SDDP}]",
         "(train | calculate | build) [operating | optimal] policy"
         f" [(with | using | by) {phrases.SDDP}]",
-        "lower bound",
+        "lower bound | (<run> | optimize | schedule) {case}",
         "(resume | continue) [training | sddp] [from] [policy] {resume_path}",
     ],
     options=[
