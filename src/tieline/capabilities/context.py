@@ -60,6 +60,7 @@ class Context:
         self.input_digests: list[str] = []
         self.used: dict[str, bool] = {}  # result id: whether it was in the study before
         self._inputs = deque(inputs)
+        self._was_interrupted = False
 
     def current(self, subject: Subject[T]) -> T:
         """The subject's case, with its edits."""
@@ -98,7 +99,9 @@ class Context:
             return self.result(result_id, kind)
         result = compute()
         shown = {name: _shown(value) for name, value in options.items()}
-        return self._add(result, key if result.is_reusable else None, fingerprint, shown)
+        # What rests on interrupted work is no fitter for the cache than that work itself.
+        self._was_interrupted |= not result.is_reusable
+        return self._add(result, None if self._was_interrupted else key, fingerprint, shown)
 
     def store(self, result: R, drawn_from: Result | None = None) -> R:
         """Give an id to a result that is not cached. The one that a call returns gets it anyway.
