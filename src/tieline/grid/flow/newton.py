@@ -39,8 +39,8 @@ def plus_product(total: Pair, factor: complex, pair: Pair) -> Pair:
 
 
 @inlined
-def _current(bus: Any, ends: Records, lanes: Lanes, voltage: Pair) -> tuple[Pair, int]:
-    """The current leaving a bus, and the bits of the lanes in which one of its branches is open."""
+def _current(bus: Any, ends: Records, lanes: Lanes, voltage: Pair) -> tuple[Pair, bool]:
+    """The current leaving a bus, and whether one of its branches is open in any lane."""
     zero = simd.broadcast(0.0, LANES)
     real, imag = plus_product((zero, zero), bus.own, voltage)
     any_opened = 0
@@ -54,7 +54,7 @@ def _current(bus: Any, ends: Records, lanes: Lanes, voltage: Pair) -> tuple[Pair
             x, y = simd.select(opened, real, x), simd.select(opened, imag, y)
             any_opened |= bits
         real, imag = x, y
-    return (real, imag), any_opened
+    return (real, imag), any_opened != 0
 
 
 @inlined
@@ -102,16 +102,18 @@ def _narrow(pair: Pair, factors: Factors) -> Pair:
 
 
 @inlined
-def _remove_open_branches(bus: Any, ends: Records, lanes: Lanes, factors: Factors) -> Pair:
-    """Take them out of the open row. Returns what is left of the bus's own admittance."""
+def _remove_open_branches(grid: Grid, matrix: SharedMatrix, lanes: Lanes, factors: Factors, row: int) -> Pair:
+    """Take them out of a bus's row. Returns what is left of its own admittance."""
+    lane_lu.patch_row(matrix, factors, row)
+    bus = grid.buses[row]
     own = simd.broadcast(bus.own.real, LANES), simd.broadcast(bus.own.imag, LANES)
     for index in range(signed(bus.first_end), bus.last_end):
-        end = ends[index]
+        end = grid.ends[index]
         opened = simd.from_bits(lanes.opened[end.branch], LANES)
         less = simd.select(opened, -1.0, simd.broadcast(0.0, LANES))
         own = own[0] + less * end.own.real, own[1] + less * end.own.imag
         g, b = _narrow((less * end.mutual.real, less * end.mutual.imag), factors)
-        lane_lu.add_block(factors, signed(end.far), (g, -b, b, g))
+        lane_lu.add_block(matrix, factors, row, signed(end.far), (g, -b, b, g))
     return own
 
 
@@ -141,7 +143,7 @@ def _restricted_inverse(block: Block, role: Any, voltage: Pair) -> Block:
 def _move(lanes: Lanes, factors: Factors, share: Vector, busy_bits: int) -> None:
     """V ← V·(1 + m)·(1 + jt/2)/(1 − jt/2) for m + jt = share·dV/V: a turn without trigonometry."""
     busy = simd.from_bits(busy_bits, LANES)
-    for index in range(len(factors.place)):
+    for index in range(len(lanes.roles)):
         real, imag = load_pair(lanes.voltage, index)
         x, y = _narrow((real, imag), factors)
         dx, dy = load_pair(factors.solution, index)
@@ -161,19 +163,18 @@ def newton_step(
     """Move the busy lanes, each by a step that is shortened to at most `longest` per unit."""
     for index in range(len(grid.buses)):
         bus, role, voltage = grid.buses[index], lanes.roles[index], load_pair(lanes.voltage, index)
-        current, any_opened = _current(bus, grid.ends, lanes, voltage)
+        current, patched = _current(bus, grid.ends, lanes, voltage)
         p, q = _narrow(_mismatch(bus, role, lanes, voltage, current), factors)
 
-        lane_lu.open_row(matrix, factors, index)
         own = simd.broadcast(bus.own.real, LANES), simd.broadcast(bus.own.imag, LANES)
-        if any_opened:
-            own = _remove_open_branches(bus, grid.ends, lanes, factors)
+        if patched:
+            own = _remove_open_branches(grid, matrix, lanes, factors, index)
         (g, b), (x, y) = _narrow(own, factors), _narrow(voltage, factors)
         i, j = _narrow(current, factors)
         per_square = 1.0 / (x * x + y * y)
         u, w = x * per_square, y * per_square  # 1 / conj V
         e, f = i * u - j * w, i * w + j * u
-        rest, right = lane_lu.eliminate_row(matrix, factors, index, (p * u + q * w, p * w - q * u))
+        rest, right = lane_lu.eliminate_row(matrix, factors, index, (p * u + q * w, p * w - q * u), patched)
         diagonal = rest[0] + g + e, rest[1] - b + f, rest[2] + b + f, rest[3] + g - e
 
         inverse = _restricted_inverse(diagonal, role, (x, y))
@@ -184,6 +185,6 @@ def newton_step(
             known = gap * u, gap * w
             right = lane_lu.less_product(right, diagonal, known)
         own_move = lane_lu.less_product(known, inverse, (-right[0], -right[1]))
-        lane_lu.close_row(matrix, factors, index, inverse, own_move)
+        lane_lu.close_row(matrix, factors, index, inverse, own_move, patched)
     share = simd.minimum(longest / lane_lu.back_substitute(matrix, factors), 1.0)
     _move(lanes, factors, share, busy)
