@@ -2,12 +2,11 @@
 
 import time
 from dataclasses import replace
-from pathlib import Path
 
 from tieline.agents.builtin.planner import describe, plan
 from tieline.agents.options import BUILT_IN, ModelFailure, ModelOptions
 from tieline.agents.workflow import Reply, Status, Work, WorkflowState
-from tieline.capabilities.files import Files
+from tieline.capabilities.files import client_files
 from tieline.capabilities.runner import Runner, timestamp
 from tieline.common.errors import InputError
 from tieline.common.text import printable
@@ -29,8 +28,7 @@ class Coordinator:
 
             self._team = Team(options)
             # Whatever the caller may do, a model stays in one folder and replaces no file.
-            confined = Files(root=runner.files.root or Path.cwd(), overwrite=False)
-            self._runner = replace(runner, files=confined)
+            self._runner = replace(runner, files=client_files(runner.files.root))
 
     def ask(self, request: str) -> Reply:
         if len(request) > LONGEST_REQUEST_CHARACTERS:

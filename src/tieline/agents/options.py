@@ -13,7 +13,7 @@ BUILT_IN = "built-in"
 MODEL_VARIABLE = "TIELINE_MODEL"
 TIMEOUT_SECONDS = 300.0
 
-ModelChoice: TypeAlias = "str | Model"  # such as "anthropic:claude-sonnet-4-5"
+ModelChoice: TypeAlias = "str | Model"  # such as "anthropic:claude-sonnet-5-5"
 
 
 class ModelFailure(InputError):

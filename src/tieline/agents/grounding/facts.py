@@ -17,6 +17,7 @@ from tieline.report.figures import field_name, format_value, heading, resolve, u
 from tieline.study.study import Study
 
 _POSITION = re.compile(r"\[([^\]]+)\]")
+_WORDS = {"vm_pu": "voltage", "va_deg": "angle", "p_mw": "power", "q_mvar": "reactive power"}
 _PLACE_ENDINGS = ("bus", "branch", "name", "element", "at")
 
 
@@ -66,8 +67,12 @@ class Fact:
         parts = []
         if not identifies(self.name) and not isinstance(self.value, str):
             groups = re.findall(r"(?:^|\.)(\w+)(?=\.)", self.path)
-            parts = [" ".join(heading(name).lower() for name in (*groups, self.name))]
+            parts = [
+                " ".join(_WORDS.get(name) or heading(name).lower() for name in (*groups, self.name))
+            ]
             parts[0] = f"number of {parts[0]}" if isinstance(self.value, Table) else parts[0]
+            if not self.unit and self.fields.get("unit") and "bus" not in self.fields:
+                parts[0] += f" in {self.fields['unit']}"
             parts += self.elements
             if getattr(self.result, "kept", True) is False and "before" not in self.path:
                 parts.append("only tried")

@@ -20,8 +20,8 @@ from tieline.study.database import StudyError
 from tieline.study.study import Slip
 
 _MOST_EDITS = 10
-_COMPACT_FIGURES = 6
-_COMPACT_SUMMARY_CHARACTERS = 400
+_COMPACT_FIGURES = 4
+_COMPACT_SUMMARY_CHARACTERS = 300
 
 
 class NothingNew(Exception):
@@ -33,7 +33,8 @@ class Desk:
     work: Work
     is_compact: bool
     replies: list[str] = field(default_factory=list)
-    last_refusal: str = ""  # of the latest call, if the capability or its arguments were at fault
+    # By whether the call would have changed something: the cause, until a call of that sort works.
+    refusals: dict[bool, str] = field(default_factory=dict)
     _selected: set[str] = field(default_factory=set)  # the cases that this request has named
     _repeats: int = 0
 
@@ -69,14 +70,14 @@ class Desk:
         except (AmbiguousError, StudyError):
             raise
         except InputError as error:
-            self.last_refusal = str(error)
+            self.refusals[capability.changes] = str(error)
             self.slip(assignment.specialist, "invalid_call", str(error), step.call_text)
             raise ModelRetry(str(error)) from None
         if case := outcome.arguments.get("case"):
             self._selected = {builtin_name(case) or case}
-        self.last_refusal = ""
+        self.refusals.pop(capability.changes, None)
         assignment.result_ids.append(outcome.result.result_id)
-        self.replies.append(as_text(_compact(outcome) if self.is_compact else brief(outcome)))
+        self.replies.append(_compact(outcome) if self.is_compact else as_text(brief(outcome)))
         return self.replies[-1]
 
     def _vetted(self, capability: Capability, given: dict[str, Any]) -> dict[str, Any]:
@@ -119,11 +120,12 @@ class Desk:
         raise ModelRetry(cause)
 
 
-def _compact(outcome: Outcome) -> dict[str, Any]:
-    """The summary, and the references for its first figures."""
+def _compact(outcome: Outcome) -> str:
+    """In words, and with what to do next: given JSON, a small model goes on calling tools."""
+    summary = clip(brief(outcome)["summary"], _COMPACT_SUMMARY_CHARACTERS)
     figures = outcome.answer().figures[:_COMPACT_FIGURES]
-    return {
-        "result_id": outcome.result.result_id,
-        "summary": clip(brief(outcome)["summary"], _COMPACT_SUMMARY_CHARACTERS),
-        "references": {f"{{{each.result_id}.{each.field}}}": each.text for each in figures},
-    }
+    references = "; ".join(f"{{{each.result_id}.{each.field}}} is {each.text}" for each in figures)
+    return (
+        f"Result {outcome.result.result_id}: {summary}\nReferences: {references or 'none'}.\n"
+        "If that meets the request, call no more tools, and answer in words."
+    )

@@ -6,8 +6,16 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from tieline.agents.builtin.words import FILLER_FORMS, correct_spelling, form_of, tokenize
+from tieline.agents.builtin.words import (
+    CONNECTOR_FORMS,
+    FILLER_FORMS,
+    correct_spelling,
+    form_of,
+    tokenize,
+)
 from tieline.capabilities.registry import Capability, all_capabilities
+
+_IDLE = FILLER_FORMS | CONNECTOR_FORMS | {"case", "ieee"}
 
 
 class Specialist(NamedTuple):
@@ -32,6 +40,7 @@ SPECIALISTS = {
             "opf",
             "solve a grid (power flow, optimal dispatch, cost, prices, voltages, loading), edit "
             "loads, lines and generators, and evaluate what-ifs",
+            '"Solve" means the optimal power flow. '
             'A question ("what if", "the impact of") must leave the case as it is; only an order '
             "edits it.",
             borrows=("solve_base_case",),
@@ -77,7 +86,7 @@ def by_relevance(capabilities: Sequence[Capability], text: str) -> list[Capabili
     score = Σ ln(1 + N / n_word) / (0.75 + 0.25 × length / mean length)
     """
     vocabularies = [_vocabulary(each.name) for each in capabilities]
-    known = FILLER_FORMS.union(*(words for words, _ in vocabularies))
+    known = _IDLE.union(*(words for words, _ in vocabularies))
     asked = {token.form for token in correct_spelling(tokenize(text)[:400], known)}
     mean_length = sum(len(words) for words, _ in vocabularies) / len(vocabularies)
     rarity = {
@@ -101,7 +110,7 @@ def _vocabulary(name: str) -> tuple[frozenset[str], frozenset[str]]:
 
     def words(*texts: str) -> frozenset[str]:
         text = re.sub(r"\{.*?\}", " ", " ".join(texts))
-        return frozenset(map(form_of, re.findall(r"(?i)n-?1|[a-z]+", text))) - FILLER_FORMS
+        return frozenset(map(form_of, re.findall(r"(?i)n-?1|[a-z]+", text))) - _IDLE
 
     telling = words(name, *capability.examples)
     return telling | words(capability.description, *capability.phrasings), telling

@@ -26,13 +26,14 @@ from tieline.agents.llm.toolset import toolset
 from tieline.agents.options import ModelOptions
 from tieline.agents.workflow import Assignment, Work
 from tieline.common.errors import AmbiguousError
+from tieline.common.text import printable
 from tieline.report.answer import Answer, Paragraph
 
 MOST_MODEL_TURNS = 40
 
 _RETRIES, _COMPACT_RETRIES = 2, 1
 _REPLY_CHARACTERS, _COMPACT_REPLY_CHARACTERS = 40_000, 3000
-_COMPACT_TOOLS = 4
+_COMPACT_TOOLS = 3
 _COMPACT_OUTPUT_TOKENS = 200
 _MOST_FAULTS_TOLD = 5
 _NOT_UNDERSTOOD = "I could not carry that out. Can you put it another way?"
@@ -96,7 +97,8 @@ class _Job:
         if self._work.outcomes:
             idle = [each.specialist for each in assignments if not each.result_ids]
             notes = [f"The {name} specialist was given a step, and ran nothing." for name in idle]
-            answer.blocks += [Paragraph("note", note) for note in notes]
+            notes += [f"One call was refused: {cause}" for cause in self._desk.refusals.values()]
+            answer.blocks += [Paragraph("note", printable(note)) for note in notes]
         return answer
 
     def _plan(self) -> list[Assignment]:
@@ -135,8 +137,8 @@ class _Job:
             output = ""
         if isinstance(output, Question):
             raise self._unclear(output.question, specialist.area)
-        if self._desk.last_refusal and not (self._answer and assignment.result_ids):
-            # Never answer a part of the request as if it were the whole.
+        # Never answer a part of the request as if it were the whole.
+        if True in self._desk.refusals or (self._desk.refusals and not assignment.result_ids):
             raise self._unclear("")
 
     def _toolsets(self, specialist: specialists.Specialist, assignment: Assignment) -> list[Any]:
@@ -245,5 +247,5 @@ class _Job:
             for fault in error.faults:
                 self._desk.slip(agent, fault.kind, fault.cause, question)
         asked = " ".join(block.text for block in blocks if isinstance(block, Paragraph))
-        said = f"{self._desk.last_refusal} {asked}".strip() or _NOT_UNDERSTOOD
+        said = " ".join([*self._desk.refusals.values(), asked]).strip() or _NOT_UNDERSTOOD
         return AmbiguousError(f"{said} Nothing was done.")

@@ -31,9 +31,10 @@ def _tool(capability: Capability, invoke: Invoke, is_compact: bool) -> Tool[Any]
     description = " ".join(capability.description.split())
     if is_compact:
         description = capability.headline
-        for argument in schema["properties"].values():
-            if "description" in argument:
-                argument["description"] = argument["description"].partition(". ")[0]
+        for name, argument in schema["properties"].items():
+            # The instructions say once what `case` is.
+            if (about := argument.pop("description", "")) and name != "case":
+                argument["description"] = about.partition(". ")[0]
     return Tool.from_schema(
         call, capability.name, description, schema, sequential=True, strict=False
     )

@@ -1,0 +1,305 @@
+"""The planner, the specialists and the coordinator, driven by scripted models."""
+
+import asyncio
+import subprocess
+import sys
+
+import pytest
+from pydantic_ai.messages import ModelRequest, ToolReturnPart
+
+import tieline
+from tests.agents.scripted import Scripted, call, plan
+from tieline.agents.llm.arguments import names_case
+from tieline.agents.llm.history import trim_replies
+from tieline.agents.llm.specialists import SPECIALISTS
+from tieline.agents.llm.team import MOST_MODEL_TURNS
+from tieline.capabilities import registry
+from tieline.capabilities.grid.selection import grid_case
+
+SOLVE = call("solve_acopf_case", case="case14")
+RAISE = call("modify_bus_load", bus=4, change_mw=10)
+ADD = "Add 10 MW at bus 4"
+
+
+@pytest.fixture
+def study():
+    with tieline.Study() as fresh:
+        yield fresh
+
+
+@pytest.fixture
+def solved(study):
+    study.solve_acopf_case("case14")
+    return study
+
+
+def edits(study):
+    return list(study.list_edits().edits["edit"])
+
+
+def slips(study):
+    return [slip.kind for slip in study.runner.study.slips()]
+
+
+def test_a_request_is_planned_run_and_worded(study):
+    model = Scripted(plan("opf"), SOLVE, "It costs {r1.objective_cost}.")
+    reply = study.ask("Solve case14", model)
+    assert reply.status == "answered"
+    assert reply.answer.startswith("It costs 8,081.52 per hour")  # MATPOWER's optimum
+    assert (reply.figures[0].result_id, reply.figures[0].field) == ("r1", "objective_cost")
+    turns = study.runner.study.model_turns()
+    assert [(turn.agent, turn.turn_id) for turn in turns] == [
+        ("planner", 1),
+        ("opf", 1),
+        ("opf", 1),
+    ]
+    assert all(turn.input_tokens and turn.output_tokens and turn.seconds for turn in turns)
+
+
+def test_specialists_share_one_study_and_see_their_own_tools(study):
+    sweep = call("run_n1_contingency_analysis", case="case14")
+    model = Scripted(plan("opf", "contingency"), SOLVE, RAISE, "Done.", sweep, "Here it is.")
+    reply = study.ask("Solve case14, add 10 MW at bus 4, and run N-1", model)
+    assert [(each.specialist, each.status) for each in reply.workflow.assignments] == [
+        ("opf", "done"),
+        ("contingency", "done"),
+    ]
+    # Naming the case again would have set the edit aside.
+    assert reply.steps[-1].arguments == {} and len(edits(study)) == 1
+    assert "modify_bus_load" in model.tools(1) - model.tools(4)
+    assert "run_n1_contingency_analysis" in model.tools(4) - model.tools(1)
+    assert "undo" in model.tools(1) & model.tools(4)
+    assert "8081.5" in model.told(4)
+
+
+def test_no_specialist_has_the_analysts_tools():
+    areas = {each.area for one in SPECIALISTS.values() for each in one.capabilities}
+    assert areas == {"opf", "contingency", "hydro", "study"}
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_a_plug_in_reaches_its_specialist(solved, monkeypatch, compact):
+    monkeypatch.setattr(registry, "_REGISTERED", dict(registry.all_capabilities()))
+
+    class Appetite(tieline.Result):
+        total_mw: float
+
+        def summarize(self, say):
+            say.finding("The appetite is {total_mw}.")
+
+    @tieline.capability("opf")
+    def measure_appetite(context) -> Appetite:
+        """Add up the hunger of all consumers."""
+        network = grid_case(context, None)
+        return Appetite(total_mw=network.buses.p_load_pu.sum() * network.base_mva)
+
+    model = Scripted(plan("opf"), call("measure_appetite"), "They want {r2.total_mw}.")
+    reply = solved.ask("How great is their hunger?", model, compact=compact)
+    assert "measure_appetite" in model.tools(1)
+    assert reply.answer.startswith("They want 259.0 MW")
+
+
+def test_a_small_model_sees_few_tools_and_can_find_more(solved):
+    find = call("find_tools", need="add a capacitor")
+    model = Scripted(plan("opf"), find, call("ask_user", question="Which?"))
+    solved.ask("Solve the optimal power flow", model, compact=True)
+    assert "solve_acopf_case" in model.tools(1) and len(model.tools(1)) <= 5
+    assert "add_shunt" in model.tools(2) - model.tools(1)
+
+
+def test_the_account_of_the_study_survives_a_restart(tmp_path):
+    with tieline.Study(tmp_path / "s") as first:
+        first.ask("Solve case14, then take line 2-4 out of service")
+    model = Scripted(plan("opf"), call("undo"), "It is undone.")
+    with tieline.Study(tmp_path / "s") as second:
+        reply = second.ask("Undo it", model)
+        assert edits(second) == [] and "Undone: line 2-4" in reply.answer
+    for turn in (0, 1):
+        assert all(text in model.told(turn) for text in ("case14", "line 2-4", "r1", "not fresh"))
+
+
+def test_a_long_conversation_is_trimmed(solved):
+    def prompt_after(requests):
+        for _ in range(requests):
+            solved.ask("List the edits")
+        solved.ask("Hm", model := Scripted(plan(question="What would you like?")))
+        return len(model.told(0))
+
+    assert prompt_after(10) * 1.1 > prompt_after(60)
+
+
+def test_old_replies_are_cut_and_no_message_is_dropped():
+    messages = [ModelRequest([ToolReturnPart("tool", "word " * 200, f"c{n}")]) for n in range(9)]
+    lengths = [len(each.parts[0].content) for each in trim_replies(messages, 2500)]
+    assert lengths[-2:] == [1000, 1000] and len(lengths) == 9 and max(lengths[:-2]) < 200
+
+
+def test_the_light_model_plans_and_writes_and_only_the_main_one_thinks(study):
+    light = Scripted(plan("opf"), "It costs {r1.objective_cost}.", name="light")
+    main = Scripted(SOLVE, "It costs 5 apples.", name="main")
+    reply = study.ask("Solve case14", main, light_model=light, thinking=True)
+    assert reply.answer.startswith("It costs 8,081.52") and "apples" not in reply.answer
+    assert [(turn.agent, turn.model) for turn in study.runner.study.model_turns()] == [
+        ("planner", "light"),
+        ("opf", "main"),
+        ("opf", "main"),
+        ("writer", "light"),
+    ]
+
+
+def test_a_slip_is_sent_back_and_logged(study):
+    model = Scripted(plan("opf"), SOLVE, "It costs 8,082.", "It costs {r1.objective_cost}.")
+    reply = study.ask("Solve case14", model)
+    assert '"8,082" is typed in' in model.told(3)
+    assert reply.workflow.model_wrote and "8,082" not in reply.answer
+    (slip,) = study.runner.study.slips()
+    assert (slip.kind, slip.draft, slip.turn_id) == ("loose_number", "It costs 8,082.", 1)
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "It costs 9,999 per hour.",
+        "It costs about eight thousand.",
+        "Bus {r1.buses[0].bus} is at {r1.buses[5].vm_pu}.",
+        "The system is secure.",
+    ],
+)
+def test_after_the_retries_the_summary_is_shown(study, draft):
+    reply = study.ask("Solve case14", Scripted(plan("opf"), SOLVE, draft))
+    assert reply.status == "answered" and not reply.workflow.model_wrote
+    assert reply.answer.startswith(str(study.result("r1")).partition("\n")[0])
+    assert draft[:12] not in reply.answer
+    assert len(slips(study)) >= 3
+
+
+def test_a_claim_of_work_that_was_not_done_is_not_shown(solved):
+    reply = solved.ask(ADD, Scripted(plan("opf"), "I have added it."))
+    assert reply.status == "needs_clarification" and "added" not in reply.answer
+    assert set(slips(solved)) == {"no_call"}
+
+
+def test_an_earlier_result_can_be_explained_without_a_call(solved):
+    reply = solved.ask("And the losses?", Scripted(plan("opf"), "They are {r1.losses_mw}."))
+    assert reply.status == "answered" and reply.answer.startswith("They are 9.3 MW")
+
+
+def test_invalid_arguments_go_back_with_the_cause(solved):
+    model = Scripted(plan("opf"), call("modify_bus_load", node=4), RAISE, "Done.")
+    assert solved.ask(ADD, model).status == "answered"
+    assert "bus: Field required" in model.told(2) and len(edits(solved)) == 1
+
+
+@pytest.mark.parametrize(
+    ("request_text", "moves", "said"),
+    [
+        ("Add 10 MW at bus 99", [call("modify_bus_load", bus=99, change_mw=10)], "Bus 99 is not"),
+        ("Add 10 MW at bus 99", [call("modify_bus_load", bus=99, change_mw=10), RAISE], "bus=4"),
+        ("Raise the load at bus 4", [RAISE, call("ask_user", question="By what?")], "By what?"),
+        ("Solve it", [call("solve_acopf_case", case="ieee300")], "does not name the case"),
+        ("Solve IEEE 30", [call("solve_acopf_case", case="case30")], "does not name the case"),
+        (ADD, [RAISE, call("ask_user", question="Anything else?")], "Anything else?"),
+        (ADD, [RAISE, call("modify_bus_load", bus=10), "Done."], "Nothing was done"),
+        (ADD, [call("ask_user", question="It costs 77 now, right?")], "could not carry that out"),
+    ],
+)
+def test_what_cannot_be_settled_goes_to_the_user(solved, request_text, moves, said):
+    reply = solved.ask(request_text, Scripted(plan("opf"), *moves))
+    assert (reply.status, reply.steps, edits(solved)) == ("needs_clarification", [], [])
+    assert said in reply.answer
+
+
+def test_ambiguity_goes_to_the_user_and_not_to_the_model(study):
+    out = call("modify_branch", from_bus=42, to_bus=49, in_service=False, case="case118")
+    model = Scripted(plan("opf"), out)
+    reply = study.ask("Open line 42-49 in case118", model)
+    assert reply.status == "needs_clarification" and "Which circuit" in reply.answer
+    assert len(model.seen) == 2
+
+
+def test_a_case_that_the_user_did_not_name_again_keeps_its_edits(solved):
+    solved.modify_bus_load(4, change_mw=10)
+    solved.ask("Solve it again", Scripted(plan("opf"), SOLVE, "Done."))
+    assert len(edits(solved)) == 1
+    solved.ask("Solve case14", Scripted(plan("opf"), SOLVE, "Done."))
+    assert edits(solved) == []
+
+
+def test_a_repeated_edit_is_made_once(solved):
+    assert solved.ask(ADD, Scripted(plan("opf"), RAISE)).status == "answered"
+    assert len(edits(solved)) == 1 and slips(solved) == ["repeated_call"] * 2
+
+
+def test_a_runaway_loop_is_stopped_and_taken_back(solved):
+    def page(turn):
+        return call("query_result", table="buses", limit=turn)
+
+    model = Scripted(plan("opf"), RAISE, page)
+    reply = solved.ask(ADD, model)
+    assert reply.status == "failed" and "was stopped" in reply.answer
+    assert edits(solved) == [] and len(model.seen) == MOST_MODEL_TURNS
+    assert len(solved.runner.study.model_turns()) == MOST_MODEL_TURNS
+
+
+def test_an_interrupt_takes_the_request_back(solved):
+    with pytest.raises(KeyboardInterrupt):
+        solved.ask(ADD, Scripted(plan("opf"), RAISE, KeyboardInterrupt()))
+    assert edits(solved) == []
+
+
+def test_without_a_plan_the_likeliest_specialist_gets_the_request(solved):
+    model = Scripted("Eh?", "Eh?", "Eh?", call("run_n1_contingency_analysis"), "Done.")
+    reply = solved.ask("Run the contingency analysis", model)
+    assert reply.workflow.assignments[0].specialist == "contingency"
+    assert reply.status == "answered" and slips(solved) == ["no_plan"]
+
+
+def test_no_solution_is_shown_whatever_the_draft_says(solved):
+    model = Scripted(plan("opf"), call("modify_bus_load", bus=4, p_mw=5000), "Done.")
+    reply = solved.ask("Set bus 4 to 5000 MW", model)
+    assert reply.status == "failed" and "no solution" in reply.answer
+
+
+@pytest.mark.parametrize("name", ["../out.m", "kept.m"])
+def test_a_model_stays_in_the_working_folder_and_replaces_nothing(
+    solved, tmp_path, monkeypatch, name
+):
+    (folder := tmp_path / "work").mkdir()
+    (folder / "kept.m").write_text("mine")
+    monkeypatch.chdir(folder)
+    reply = solved.ask(f"Export to {name}", Scripted(plan("opf"), call("export_case", path=name)))
+    assert reply.status == "needs_clarification"
+    assert (folder / "kept.m").read_text() == "mine" and not (tmp_path / "out.m").exists()
+    solved.ask("Export to new.m", Scripted(plan("opf"), call("export_case", path="new.m"), "Done."))
+    assert (folder / "new.m").exists()
+
+
+def test_it_works_where_an_event_loop_runs(study):
+    async def notebook():
+        return study.ask("Solve case14", Scripted(plan("opf"), SOLVE, "{r1}"))
+
+    assert "8,081.52" in asyncio.run(notebook()).answer
+
+
+@pytest.mark.parametrize(
+    ("text", "case", "named"),
+    [
+        ("Solve IEEE 118", "ieee118", True),
+        ("Solve IEEE 118", "case118", False),
+        ("solve the 118-bus system", "ieee118", True),
+        ("Set bus 14 to 5 MW", "ieee14", False),
+        ("Solve grids/North.m", "grids/north.m", True),
+        ("Train on SIN4", "sin4", True),
+    ],
+)
+def test_which_case_a_text_names(text, case, named):
+    assert names_case(text, case) == named
+
+
+def test_keys_alone_load_no_model_library():
+    code = (
+        "import os, sys, tieline; os.environ.update(OPENAI_API_KEY='k', ANTHROPIC_API_KEY='k');"
+        "assert tieline.ask('List the edits').workflow.planner == 'built-in';"
+        "assert not {'pydantic_ai', 'openai', 'anthropic'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
