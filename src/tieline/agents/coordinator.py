@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from tieline.agents.builtin.focus import Focus
 from tieline.agents.builtin.planner import describe, plan
 from tieline.agents.options import BUILT_IN, ModelFailure, ModelOptions
 from tieline.agents.workflow import Reply, Status, Work, WorkflowState
@@ -59,9 +60,7 @@ class Coordinator:
 
 
 def _follow_plan(work: Work, request: str) -> Answer:
-    states = work.runner.study.states
-    latest = states.history(states.head)[-1:]
-    steps = plan(request, *(state.subject for state in latest))
+    steps = plan(request, Focus.of(work.runner.study))
     # One transaction: a step with bad input takes the steps before it back.
     with work.runner.study.database.transaction():
         for step in steps:

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from tieline.agents.builtin.patterns import Choice, Node, Repeat, Slot, Within, Word, parse
-from tieline.agents.builtin.slots import inner_type, read_slot
-from tieline.agents.builtin.words import FILLER_FORMS, Token
+from tieline.agents.builtin.patterns import Choice, Node, Repeat, Slot, Within, Word, parse, words_in
+from tieline.agents.builtin.slots import SLOT_WORDS, inner_type, read_slot, takes_words
+from tieline.agents.builtin.words import CONNECTOR_FORMS, FILLER_FORMS, Token
 from tieline.capabilities.registry import Capability
 
 # Any capability that has one of these arguments takes it anywhere in the request.
@@ -32,26 +32,51 @@ class Match(NamedTuple):
     words: int
 
 
-def option_phrases(capability: Capability) -> list[str]:
+def _option_phrases(capability: Capability) -> list[str]:
     shared = (phrase for name, phrase in _SHARED_OPTIONS.items() if name in capability.parameters)
     return [*capability.options, *shared]
 
 
+def vocabulary_of(capability: Capability) -> frozenset[str]:
+    return frozenset().union(*map(words_in, [*capability.phrasings, *_option_phrases(capability)]))
+
+
 class Matcher:
     def __init__(self, capability: Capability, tokens: Sequence[Token], known: Collection[str]):
-        self._capability = capability
+        self.capability = capability
         self._tokens = tokens
         self._known = known
-        self._options = [parse(phrase) for phrase in option_phrases(capability)]
+        self._options = _option_phrases(capability)
+        self._option_words = SLOT_WORDS.union(FILLER_FORMS, *map(words_in, self._options))
+        # A name, such as a reservoir's, may happen to be a word of some other phrasing.
+        self._spare_words = sum(
+            takes_words(name, inner_type(parameter.annotation)[0])
+            for name, parameter in capability.parameters.items()
+        )
         self._asides: dict[int, list[Partial]] = {}
         self._in_option = False
 
     def matches(self, start: int) -> Iterator[Match]:
-        for phrasing in self._capability.phrasings:
+        # Parsing every phrasing takes longer than a solve, so first rule out those that lack a word.
+        needed = self._needed_words(start) - self._option_words
+        for phrasing in self.capability.phrasings:
+            if len(needed - words_in(phrasing)) > self._spare_words:
+                continue
             for found in self._match(parse(phrasing), [Partial(start, (), 0)], ()):
                 for whole in self._skip(found) if found.end > start else ():
                     if (arguments := self._arguments(whole.bindings)) is not None:
                         yield Match(whole.end, arguments, whole.words)
+
+    def _needed_words(self, start: int) -> set[str]:
+        """The known words up to the first place where a clause could end."""
+        words = set()
+        for position, token in enumerate(self._tokens[start:], start):
+            if token.form in CONNECTOR_FORMS:
+                break
+            joined = token.attached or any(t.attached for t in self._tokens[position + 1 :][:1])
+            if token.kind == "word" and token.form in self._known and not joined:
+                words.add(token.form)
+        return words
 
     def _match(self, node: Node, partials: list[Partial], scope: tuple[str, ...]) -> list[Partial]:
         found: list[Partial] = []
@@ -111,7 +136,7 @@ class Matcher:
         if start not in self._asides:
             self._in_option = True
             here = [Partial(start, (), 0)]
-            options = [p for o in self._options for p in self._match(o, here, ()) if p.end > start]
+            options = [p for o in self._options for p in self._match(parse(o), here, ()) if p.end > start]
             self._in_option = False
             self._asides[start] = _closest(
                 [Partial(end, (), 0) for end in self._past_fillers(start)]
@@ -125,7 +150,7 @@ class Matcher:
         return self._asides[start]
 
     def _annotation(self, path: tuple[str, ...]) -> Any:
-        annotation = self._capability.parameters[path[0]].annotation
+        annotation = self.capability.parameters[path[0]].annotation
         for name in path[1:]:
             annotation = inner_type(annotation)[0].model_fields[name].annotation
         return annotation

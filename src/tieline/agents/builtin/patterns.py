@@ -2,7 +2,6 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -82,17 +81,22 @@ def _node(piece: str, rest: deque[str]) -> Node:
     if piece.startswith("<") and len(piece) > 2:
         part, _, argument = piece[1:-1].partition(":")
         return Within(argument, parse(PARTS[part])) if argument else parse(PARTS[part])
+    return _word(piece)
+
+
+@cache
+def _word(piece: str) -> Node:
     word = Word(form_of(piece.removesuffix("!")))
     return Choice(((word,), ())) if word.form in FILLER_FORMS and piece[-1] != "!" else word
 
 
-def words_in(node: Node) -> Iterator[str]:
-    match node:
-        case Word(form):
-            yield form
-        case Choice(sequences):
-            for sequence in sequences:
-                for child in sequence:
-                    yield from words_in(child)
-        case Repeat(body) | Within(_, body):
-            yield from words_in(body)
+@cache
+def words_in(phrasing: str) -> frozenset[str]:
+    """The words that a phrasing can meet, found without parsing it."""
+    words: set[str] = set()
+    for piece in set(_PIECE.findall(phrasing)):
+        if piece.startswith("<") and len(piece) > 2:
+            words |= words_in(PARTS[piece[1:-1].partition(":")[0]])
+        elif piece[0] not in "{()[]|+":
+            words.add(form_of(piece.removesuffix("!")))
+    return frozenset(words)

@@ -19,10 +19,10 @@ _MONTHS = {
 }
 # By the ending of an argument's name: how its unit may be written, and the factor for each.
 _UNITS: dict[str, dict[str, float]] = {
-    "_per_mwh": {"": 1, "/ mwh": 1, "per mwh": 1, "$ / mwh": 1, "dollar per mwh": 1},
+    "_per_mwh": {"": 1, "/ mwh": 1, "per mwh": 1, "$ / mwh": 1, "$ per mwh": 1, "dollar per mwh": 1},
     "_mw": {"": 1, "mw": 1, "gw": 1e3, "kw": 1e-3},
     "_mvar": {"": 1, "mvar": 1, "kvar": 1e-3},
-    "_mva": {"": 1, "mva": 1, "kva": 1e-3},
+    "_mva": {"": 1, "mva": 1, "gva": 1e3, "kva": 1e-3},
     "_gwh": {"": 1, "gwh": 1, "twh": 1e3, "mwh": 1e-3},
     "_percent": {"%": 1, "per cent": 1},
     "_pu": {"": 1, "pu": 1, "per unit": 1},
@@ -39,7 +39,7 @@ _NEVER_NAMES = {
 }
 
 SLOT_WORDS = frozenset(
-    [*_COUNTS, *_MONTHS, "ieee", *(w for u in _UNITS.values() for t in u for w in t.split())]
+    [*_COUNTS, *_MONTHS, "ieee", "minus", *(w for u in _UNITS.values() for t in u for w in t.split())]
 )
 
 
@@ -50,6 +50,13 @@ def inner_type(annotation: Any) -> tuple[Any, bool]:
         return annotation, False
     kind, is_list = inner_type(inside[0])
     return kind, is_list or (origin is not Annotated and origin in (list, tuple, Sequence))
+
+
+def takes_words(name: str, kind: Any) -> bool:
+    """Whether the value of this argument can be a word of the language."""
+    if name == "case" or name.endswith(("path", "file", "result_id", "circuit", "unit")):
+        return False
+    return kind not in (int, float, bool)
 
 
 def read_slot(
@@ -89,14 +96,16 @@ def _after(words: str, tokens: Sequence[Token], start: int) -> int | None:
 
 def _quantity(name: str, tokens: Sequence[Token], start: int) -> Iterator[Reading]:
     units = next((u for end, u in _UNITS.items() if f"_{name}".endswith(end)), {"": 1.0})
-    if tokens[start].text == "$" and name.endswith("per_mwh") and start + 1 < len(tokens):
+    sign = -1 if tokens[start].form == "minus" else 1
+    priced = tokens[start].text == "$" and name.endswith("per_mwh")
+    if (priced or sign < 0) and start + 1 < len(tokens):
         start += 1
     token = tokens[start]
     if token.kind == "number" or token.form == "zero":
         number = 0.0 if token.form == "zero" else float(token.text.replace(",", ""))
         for unit, factor in units.items():
             if end := _after(unit, tokens, start + 1):
-                yield number * factor, end
+                yield sign * number * factor, end
 
 
 def _run(tokens: Sequence[Token], start: int) -> tuple[str, int]:

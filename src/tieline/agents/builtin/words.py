@@ -19,10 +19,9 @@ _TOKEN = re.compile(
       )
     | (?P<word>\bn\s?-\s?1(?:\s?-\s?1)?\b|\bn1\b|p\.u\b\.?|[^\W\d_]+(?:'[a-z]+)?)
     | (?P<number>
-          (?:(?<![\w%])(?<!\d\s)-)?
           (?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+|(?<![\w%])(?=\.\d))(?:\.\d+)?(?:e[+-]?\d{1,3}\b)?
       )
-    | (?P<sign>\S)
+    | (?P<sign>-+>|\S)
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -57,6 +56,9 @@ def form_of(word: str) -> str:
 
 FILLER_FORMS = frozenset(map(form_of, FILLERS))
 CONNECTOR_FORMS = frozenset(map(form_of, CONNECTORS))
+_COURTESY_FORMS = sorted(
+    ([form_of(word) for word in courtesy.split()] for courtesy in COURTESIES), key=len, reverse=True
+)
 
 
 def tokenize(request: str) -> list[Token]:
@@ -70,6 +72,8 @@ def tokenize(request: str) -> list[Token]:
         around = text[max(0, found.start() - 1) : found.end() + 1]
         if typed in "():" or re.fullmatch(r"[^\W\d]-[^\W\d]", around):
             typed_form = ","
+        elif re.fullmatch(r"[\s=(]?-[\d.]", around):
+            typed_form = "minus"
         else:
             typed_form = typed.replace(" ", "").rstrip(".") if kind == "word" else typed
         form = form_of(typed_form) if kind in ("word", "sign") else typed
@@ -79,8 +83,10 @@ def tokenize(request: str) -> list[Token]:
 
 
 def _without_courtesies(tokens: list[Token]) -> list[Token]:
-    for courtesy in COURTESIES:
-        forms = [form_of(word) for word in courtesy.split()]
+    present = {token.form for token in tokens}
+    for forms in _COURTESY_FORMS:
+        if forms[0] not in present:
+            continue
         for start in reversed(range(len(tokens))):
             if [token.form for token in tokens[start : start + len(forms)]] == forms:
                 del tokens[start : start + len(forms)]
