@@ -152,8 +152,9 @@ class Study:
         selected = [subject for subject in SUBJECTS.values() if self.states.log(subject)]
         return {None, *(self.states.held(subject).fingerprint for subject in selected)}
 
-    def calls(self) -> list[Call]:
-        return self._read(Call, "SELECT * FROM calls ORDER BY id")
+    def calls(self, last: int = -1) -> list[Call]:
+        """All calls or only the last few, oldest first."""
+        return self._read(Call, "SELECT * FROM calls ORDER BY id DESC LIMIT ?", last)[::-1]
 
     def turns(self) -> list[Turn]:
         return self._read(Turn, "SELECT * FROM turns ORDER BY id")

@@ -34,7 +34,7 @@ class Focus:
 
     def after(self, capability: Capability, arguments: Mapping[str, Any]) -> "Focus":
         named = {name: arguments[name] for name in _ELEMENT_ARGUMENTS if name in arguments}
-        if len(buses := arguments.get("buses") or ()) == 1:
+        if len(buses := arguments.get("buses") or []) == 1:
             named["bus"] = buses[0]
         element = named or ({} if "case" in arguments else self.element)
         return Focus(_FIELDS.get(capability.area, self.subject), element)

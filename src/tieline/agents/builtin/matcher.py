@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from tieline.agents.builtin.patterns import Choice, Node, Repeat, Slot, Within, Word, parse, words_in
+from tieline.agents.builtin.patterns import Group, Node, Slot, Word, alternatives, words_in
 from tieline.agents.builtin.slots import SLOT_WORDS, inner_type, read_slot, takes_words
 from tieline.agents.builtin.words import CONNECTOR_FORMS, FILLER_FORMS, Token
 from tieline.capabilities.registry import Capability
@@ -37,8 +37,8 @@ def _option_phrases(capability: Capability) -> list[str]:
     return [*capability.options, *shared]
 
 
-def vocabulary_of(capability: Capability) -> frozenset[str]:
-    return frozenset().union(*map(words_in, [*capability.phrasings, *_option_phrases(capability)]))
+def phrases_of(capability: Capability) -> list[str]:
+    return [*capability.phrasings, *_option_phrases(capability)]
 
 
 class Matcher:
@@ -57,12 +57,12 @@ class Matcher:
         self._in_option = False
 
     def matches(self, start: int) -> Iterator[Match]:
-        # Parsing every phrasing takes longer than a solve, so first rule out those that lack a word.
+        # Most phrasings lack some word of the request, which rules them out at little cost.
         needed = self._needed_words(start) - self._option_words
         for phrasing in self.capability.phrasings:
             if len(needed - words_in(phrasing)) > self._spare_words:
                 continue
-            for found in self._match(parse(phrasing), [Partial(start, (), 0)], ()):
+            for found in self._match(Group(phrasing), [Partial(start, (), 0)], ()):
                 for whole in self._skip(found) if found.end > start else ():
                     if (arguments := self._arguments(whole.bindings)) is not None:
                         yield Match(whole.end, arguments, whole.words)
@@ -79,31 +79,39 @@ class Matcher:
         return words
 
     def _match(self, node: Node, partials: list[Partial], scope: tuple[str, ...]) -> list[Partial]:
-        found: list[Partial] = []
-        match node:
-            case Choice(sequences):
-                for sequence in sequences:
-                    reached = partials
-                    for child in sequence:
-                        if not (reached := self._match(child, reached, scope)):
-                            break
-                    found += reached
-            case Repeat(body):
-                while partials:
-                    passed = min(partial.end for partial in partials)
-                    partials = [p for p in self._match(body, partials, scope) if p.end > passed]
-                    found += partials
-            case Within(name, body):
-                opened = [_bind(partial, (name,), _NEW_ITEM) for partial in partials]
-                found = self._match(body, opened, (name,))
-            case Slot(name, _, str(fixed)):
-                found = [_bind(partial, (*scope, *name.split(".")), fixed) for partial in partials]
-            case Word() | Slot():
-                for partial in partials:
-                    for at in self._skip(partial):
-                        if at.end < len(self._tokens):
-                            found += self._read(node, at, scope)
+        if isinstance(node, Slot) and node.fixed is not None:
+            return [_bind(each, (*scope, *node.name.split(".")), node.fixed) for each in partials]
+        found = [] if isinstance(node, Slot) or not node.optional else list(partials)
+        if not isinstance(node, Group):
+            for partial in partials:
+                for at in self._skip(partial):
+                    if at.end < len(self._tokens):
+                        found += self._read(node, at, scope)
+        elif node.within:
+            opened = [_bind(partial, (node.within,), _NEW_ITEM) for partial in partials]
+            found += self._match_once(node.text, opened, (node.within,))
+        elif node.repeated:
+            while partials:
+                passed = min(partial.end for partial in partials)
+                partials = [
+                    p for p in self._match_once(node.text, partials, scope) if p.end > passed
+                ]
+                found += partials
+        else:
+            found += self._match_once(node.text, partials, scope)
         return _closest(found) if len(found) > 1 else found
+
+    def _match_once(
+        self, text: str, partials: list[Partial], scope: tuple[str, ...]
+    ) -> list[Partial]:
+        found = []
+        for sequence in alternatives(text):
+            reached = partials
+            for node in sequence:
+                if not (reached := self._match(node, reached, scope)):
+                    break
+            found += reached
+        return found
 
     def _read(self, node: Word | Slot, at: Partial, scope: tuple[str, ...]) -> list[Partial]:
         if isinstance(node, Word):
@@ -111,7 +119,7 @@ class Matcher:
                 return []
             return [Partial(at.end + 1, at.bindings, at.words + (node.form not in FILLER_FORMS))]
         path = (*scope, *node.name.split("."))
-        kind = inner_type(self._annotation(path))[0]
+        kind = inner_type(self.annotation(path))[0]
         return [
             _bind(at._replace(end=end), path, -value if node.negated else value)
             for value, end in read_slot(node.name, kind, self._tokens, at.end, self._known)
@@ -136,7 +144,9 @@ class Matcher:
         if start not in self._asides:
             self._in_option = True
             here = [Partial(start, (), 0)]
-            options = [p for o in self._options for p in self._match(parse(o), here, ()) if p.end > start]
+            options = [
+                p for o in self._options for p in self._match(Group(o), here, ()) if p.end > start
+            ]
             self._in_option = False
             self._asides[start] = _closest(
                 [Partial(end, (), 0) for end in self._past_fillers(start)]
@@ -149,7 +159,7 @@ class Matcher:
             )
         return self._asides[start]
 
-    def _annotation(self, path: tuple[str, ...]) -> Any:
+    def annotation(self, path: tuple[str, ...]) -> Any:
         annotation = self.capability.parameters[path[0]].annotation
         for name in path[1:]:
             annotation = inner_type(annotation)[0].model_fields[name].annotation
@@ -165,7 +175,7 @@ class Matcher:
             elif len(path) > 1 and path[0] not in opened:
                 arguments[path[0]] = opened[path[0]] = {}
             holder = opened[path[0]] if len(path) > 1 else arguments
-            if inner_type(self._annotation(path))[1]:
+            if inner_type(self.annotation(path))[1]:
                 holder.setdefault(path[-1], []).append(value)
             elif holder.setdefault(path[-1], value) != value:
                 return None

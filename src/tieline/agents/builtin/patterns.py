@@ -1,21 +1,22 @@
-"""The syntax of phrasings, parsed into trees. docs/extending.md describes it."""
+"""The syntax of phrasings. docs/extending.md describes it.
+
+A group is parsed only when a match gets that far: parsing them all takes longer than a solve.
+"""
 
 import re
-from collections import deque
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from tieline.agents.builtin.words import FILLER_FORMS, form_of
 from tieline.capabilities.vocabulary import PARTS
 
 
-@dataclass(frozen=True)
-class Word:
+class Word(NamedTuple):
     form: str
+    optional: bool
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(NamedTuple):
     """Reads an argument from the request or, with `fixed`, sets it."""
 
     name: str
@@ -23,80 +24,65 @@ class Slot:
     fixed: str | None
 
 
-@dataclass(frozen=True)
-class Choice:
-    sequences: tuple[tuple["Node", ...], ...]
+class Group(NamedTuple):
+    text: str
+    optional: bool = False
+    repeated: bool = False
+    within: str = ""  # the argument whose fields its slots are
 
 
-@dataclass(frozen=True)
-class Repeat:
-    body: "Node"
-
-
-@dataclass(frozen=True)
-class Within:
-    """The slots of `body` are fields of the argument `name`."""
-
-    name: str
-    body: "Node"
-
-
-Node = Word | Slot | Choice | Repeat | Within
+Node = Word | Slot | Group
 
 _PIECE = re.compile(r"\{[^}]*\}|<[\w:]+>|[()\[\]|+]|[^\s()\[\]|+{]+")
-_CLOSING = {"(": ")", "[": "]"}
+_BRACKET = re.compile(r"[()\[\]]")
+_AS_SPACES = str.maketrans("()[]|+", " " * 6)
 
 
 @cache
-def parse(phrasing: str) -> Choice:
-    pieces = deque(_PIECE.findall(phrasing))
-    tree = _choice(pieces)
-    if pieces:
-        raise ValueError(f"Unbalanced brackets in the phrasing {phrasing!r}.")
-    return tree
-
-
-def _choice(pieces: deque[str]) -> Choice:
+def alternatives(text: str) -> list[list[Node]]:
     sequences: list[list[Node]] = [[]]
-    while pieces and pieces[0] not in _CLOSING.values():
-        piece = pieces.popleft()
-        if piece == "|":
+    position = 0
+    while found := _PIECE.search(text, position):
+        piece, position = found[0], found.end()
+        if piece in "([":
+            position = _past_closing(text, found.start())
+            sequences[-1].append(Group(text[found.end() : position - 1], optional=piece == "["))
+        elif piece == "|":
             sequences.append([])
-        elif piece == "+":
-            sequences[-1].append(Repeat(sequences[-1].pop()))
+        elif piece == "+" and isinstance(group := sequences[-1][-1], Group):
+            sequences[-1][-1] = group._replace(repeated=True)
         else:
-            sequences[-1].append(_node(piece, pieces))
-    return Choice(tuple(map(tuple, sequences)))
+            sequences[-1].append(_node(piece))
+    return sequences
 
 
-def _node(piece: str, rest: deque[str]) -> Node:
-    if piece in _CLOSING:
-        inner = _choice(rest)
-        if not rest or rest.popleft() != _CLOSING[piece]:
-            raise ValueError(f"A phrasing lacks a {_CLOSING[piece]}")
-        return inner if piece == "(" else Choice((*inner.sequences, ()))
+def _past_closing(text: str, opening: int) -> int:
+    depth = 0
+    for found in _BRACKET.finditer(text, opening):
+        depth += 1 if found[0] in "([" else -1
+        if not depth:
+            return found.end()
+    raise ValueError(f"A bracket is not closed in the phrasing {text!r}.")
+
+
+@cache
+def _node(piece: str) -> Node:
+    if piece in ")]+":
+        raise ValueError(f"A phrasing has a stray {piece}")
     if piece.startswith("{"):
         name, equals, fixed = piece[1:-1].partition("=")
         return Slot(name.lstrip("-"), name.startswith("-"), fixed if equals else None)
     if piece.startswith("<") and len(piece) > 2:
         part, _, argument = piece[1:-1].partition(":")
-        return Within(argument, parse(PARTS[part])) if argument else parse(PARTS[part])
-    return _word(piece)
-
-
-@cache
-def _word(piece: str) -> Node:
-    word = Word(form_of(piece.removesuffix("!")))
-    return Choice(((word,), ())) if word.form in FILLER_FORMS and piece[-1] != "!" else word
+        return Group(PARTS[part], within=argument)
+    form = form_of(piece.removesuffix("!"))
+    return Word(form, optional=form in FILLER_FORMS and piece[-1] != "!")
 
 
 @cache
 def words_in(phrasing: str) -> frozenset[str]:
-    """The words that a phrasing can meet, found without parsing it."""
-    words: set[str] = set()
-    for piece in set(_PIECE.findall(phrasing)):
-        if piece.startswith("<") and len(piece) > 2:
-            words |= words_in(PARTS[piece[1:-1].partition(":")[0]])
-        elif piece[0] not in "{()[]|+":
-            words.add(form_of(piece.removesuffix("!")))
-    return frozenset(words)
+    """The words that a phrasing can meet."""
+    pieces = set(phrasing.translate(_AS_SPACES).split())
+    nodes = [_node(piece) for piece in pieces]
+    parts = (words_in(node.text) for node in nodes if isinstance(node, Group))
+    return frozenset(node.form for node in nodes if isinstance(node, Word)).union(*parts)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from tieline.agents.builtin.focus import Focus, suits_case
-from tieline.agents.builtin.matcher import Matcher, vocabulary_of
+from tieline.agents.builtin.matcher import Matcher, phrases_of
+from tieline.agents.builtin.patterns import words_in
 from tieline.agents.builtin.slots import SLOT_WORDS
 from tieline.agents.builtin.words import (
     CONNECTOR_FORMS,
@@ -45,14 +46,18 @@ class _Reading:
 
     @property
     def meaning(self) -> str:
-        return str([(each.capability.name, sorted(each.arguments.items())) for each in self.clauses])
+        return str(
+            [(each.capability.name, sorted(each.arguments.items())) for each in self.clauses]
+        )
 
     def followed_by(self, clause: _Clause, words: int) -> "_Reading":
         capability, arguments = clause.capability, clause.arguments
         recalls = self.focus.can_recall(arguments)
         return _Reading(
             (*self.clauses, clause),
-            self.focus.after(capability, self.focus.recall(capability, arguments) if recalls else {}),
+            self.focus.after(
+                capability, self.focus.recall(capability, arguments) if recalls else {}
+            ),
             self.doubts + self.focus.is_foreign(capability) + (not recalls),
             self.words + words,
         )
@@ -64,7 +69,8 @@ def plan(request: str, focus: Focus | None = None) -> list[Step]:
     if len(tokens) > MOST_TOKENS:
         raise AmbiguousError(f"That is over {MOST_TOKENS} words. Can you ask it in parts?")
     capabilities = [each for each in all_capabilities().values() if each.phrasings]
-    known = _IDLE.union(SLOT_WORDS, *map(vocabulary_of, capabilities))
+    phrases = (phrase for each in capabilities for phrase in phrases_of(each))
+    known = _IDLE.union(SLOT_WORDS, *map(words_in, phrases))
     tokens = correct_spelling(tokens, known)
     readings = _read(tokens, [Matcher(each, tokens, known) for each in capabilities], focus)
     best = readings.get(len(tokens))

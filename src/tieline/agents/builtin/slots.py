@@ -19,7 +19,14 @@ _MONTHS = {
 }
 # By the ending of an argument's name: how its unit may be written, and the factor for each.
 _UNITS: dict[str, dict[str, float]] = {
-    "_per_mwh": {"": 1, "/ mwh": 1, "per mwh": 1, "$ / mwh": 1, "$ per mwh": 1, "dollar per mwh": 1},
+    "_per_mwh": {
+        "": 1,
+        "/ mwh": 1,
+        "per mwh": 1,
+        "$ / mwh": 1,
+        "$ per mwh": 1,
+        "dollar per mwh": 1,
+    },
     "_mw": {"": 1, "mw": 1, "gw": 1e3, "kw": 1e-3},
     "_mvar": {"": 1, "mvar": 1, "kvar": 1e-3},
     "_mva": {"": 1, "mva": 1, "gva": 1e3, "kva": 1e-3},
@@ -31,15 +38,22 @@ _UNITS: dict[str, dict[str, float]] = {
 }
 _BUILTIN_CASE = re.compile(r"(ieee|case|sin)-? ?(\d+)", re.IGNORECASE)
 _LONGEST_NAME_WORDS = 3
+_TABLE_TAILS = {"flow", "voltage", "value", "limit", "result"}
 _GRID_ELEMENTS = {"bus", "line", "transformer", "generator"}
 _NEVER_NAMES = {
     *FILLER_FORMS,
     *CONNECTOR_FORMS,
-    *"to by from with without if not no all each every except than per between or but".split(),  # noqa: SIM905
+    *"to by from with without if not no all each every except than per between or but them".split(),  # noqa: SIM905
 }
 
 SLOT_WORDS = frozenset(
-    [*_COUNTS, *_MONTHS, "ieee", "minus", *(w for u in _UNITS.values() for t in u for w in t.split())]
+    [
+        *_COUNTS,
+        *_MONTHS,
+        "ieee",
+        "minus",
+        *(w for u in _UNITS.values() for t in u for w in t.split()),
+    ]
 )
 
 
@@ -142,6 +156,15 @@ def _name(
         text, end = _run(tokens, start)
         if text.isalnum() and len(text) <= 3 and (len(text) == 1 or text.lower() not in known):
             yield text, end
+    elif name in ("table", "column", "sort_by", "value"):
+        if tokens[start].kind != "sign" and tokens[start].form not in _NEVER_NAMES:
+            yield _run(tokens, start)
+            if (
+                start + 1 < len(tokens)
+                and name == "table"
+                and tokens[start + 1].form in _TABLE_TAILS
+            ):
+                yield f"{tokens[start].text} {tokens[start + 1].text}", start + 2
     elif tokens[start].kind != "sign":
         parts: list[str] = []
         while start < len(tokens) and len(parts) < _LONGEST_NAME_WORDS:

@@ -182,7 +182,7 @@ def _phrasings() -> list[str]:
         place["generators"] = "[from] (<generator> | <bus>)"
         phrasings += [
             f"[how much] {words} {place[table]} | {place[table]} ['s] {words}",
-            f"{_ORDER} {words} [{_ELEMENTS}] | {words} {_ORDER}",
+            f"{_ORDER} {words} [{_ELEMENTS}] | [{_ELEMENTS}] {words} {_ORDER}",
             f"[{{count}}] {_ELEMENTS} (with | has | have) {_ORDER} {words}",
             f"{_ORDER} {_ELEMENTS} by {words}",
             f"[any | all] [{_ELEMENTS} [with | has | have]] {words} {_THRESHOLD}",
@@ -201,14 +201,26 @@ def _phrasings() -> list[str]:
         f"[any] bus {_THRESHOLD} pu {{quantity=voltage}}",
         "[{count}] (most expensive | dearest) bus {quantity=price}",
         "[{count}] cheapest bus {quantity=price} {order=lowest}",
-        "how much [power] <generator> (producing | generating | putting out) {quantity=output}",
-        "<generator> (producing | generating) {quantity=output}",
+        "how much [power] <generator> (producing | generating | put out) {quantity=output}",
+        "<generator> (producing | generating) {quantity=output} | <generator> (pg"
+        " | mw) {quantity=output}",
+        "how (much | many) mw <generator> (producing | generating | put out) {quantity=output}",
+        "how (much | many) (mvar | vars | reactive power) <generator>"
+        " (producing | generating | put out) {quantity=reactive_output}",
+        "(who | who's | units | generators) (generating | producing | running) {quantity=output}",
+        "how much [power] (flowing | flows | going) [through | across"
+        " | over] <branch> {quantity=flow}",
+        "[how much] <branch> carrying {quantity=flow} | <branch> overloaded {quantity=loading}",
+        "voltage does <bus> (sit | have | run) {quantity=voltage}",
+        "how much (does | would) (one more | extra | another) (mw"
+        " | mwh) cost <bus> {quantity=price}",
     ]
 
 
 @capability(
     "opf",
     phrasings=_phrasings(),
+    options=["top {count} | [across] whole | overall"],
     examples=[
         "Which five lines are most loaded?",
         "What is the voltage at bus 12?",

@@ -91,7 +91,7 @@ def _counts(network: Network) -> dict[str, int]:
     phrasings=[
         "[quick] [case] (status | overview | summary | info | information | size | statistics)"
         " [case]",
-        "(describe | summarize) [case] | about [case]",
+        "(describe | summarize) [case] | about [case] | (bus | line | generator) count",
         "(load | open | select | use | read | import | pull up | switch to) [case] {case}"
         " [[-] bus] [test] [case]",
         "how many (buses | generators | units | lines | transformers | loads | areas)"

@@ -5,11 +5,11 @@ from typing import Annotated
 from pydantic import Field
 
 from tieline.capabilities.context import Context
-from tieline.capabilities.grid.what_if.trial import edit_phrasings
 from tieline.capabilities.hydro.phrases import HYDRO
 from tieline.capabilities.hydro.selection import HydroCaseName, ReservoirName
 from tieline.capabilities.hydro.what_if import HydroWhatIf, Keep, what_if
 from tieline.capabilities.registry import capability
+from tieline.capabilities.vocabulary import edit_phrasings
 from tieline.hydro.edits import (
     AddThermal,
     Change,

@@ -26,6 +26,12 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+_ALSO_CALLED = {
+    "buses": "bus voltage voltages bus_voltages prices lmps",
+    "branches": "branch line lines flows line_flows branch_flows loadings",
+    "generators": "generator gen gens units dispatch",
+    "outages": "outage contingency contingencies n-1 ranking",
+}
 _MOST_COLUMNS_SHOWN = 7
 
 TableName = Annotated[
@@ -87,7 +93,8 @@ def _tables(result: Result) -> list[str]:
 
 
 def _find_table(context: Context, name: str, result_id: str | None) -> tuple[Result, Table[Any]]:
-    path = name.replace(" ", "_").casefold()
+    path = name.replace(" ", "_").casefold().removesuffix("_results")
+    path = next((table for table, words in _ALSO_CALLED.items() if path in words.split()), path)
     if result_id is None:
         result_id = _latest_with(context, path.partition("[")[0])
     result = context.result(result_id, Result)  # type: ignore[type-abstract]

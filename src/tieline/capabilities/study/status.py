@@ -75,7 +75,7 @@ def agent_context(study: Study) -> AgentContext:
     calls = [
         f"{call.capability} {json.dumps(call.arguments)[:_LONGEST_CALL_CHARACTERS]}"
         f" gave {call.result_id}"
-        for call in study.calls()[-_MOST_CALLS:]
+        for call in study.calls(last=_MOST_CALLS)
     ]
     results = Table.from_rows(ResultRow, result_rows(study)[:_MOST_RESULTS])
     return AgentContext(cases=cases, results=results, recent_calls=calls)

@@ -11,11 +11,11 @@ from tieline.capabilities.grid.what_if.trial import (
     Keep,
     WhatIf,
     at_least_one,
-    edit_phrasings,
     one_of,
     what_if,
 )
 from tieline.capabilities.registry import capability
+from tieline.capabilities.vocabulary import edit_phrasings
 from tieline.common.errors import InputError
 from tieline.grid.edits import AddCircuit, ChangeBranch
 from tieline.grid.naming import branch_names, find_branch
@@ -36,26 +36,26 @@ _SHIFT = _of_branch("(phase shift | shift) [angle]")
     phrasings=edit_phrasings(
         [
             "(<switch_off> | open | opening) <branch> [<out>] {in_service=false}",
-            "(take | taking | put | set | switch | turn) <branch> <out> {in_service=false}",
+            "(take | put | set | switch | turn) <branch> <out> {in_service=false}",
             "(<switch_on> | close | closing | reclose) <branch> [<in>] {in_service=true}",
-            "(put | bring | set | switch | turn) <branch> <in> {in_service=true}",
-            f"<set> {_RATING} (to | =) {{rating_mva}}",
-            "(uprate | uprating | derate | derating | upgrade | upgrading | rerate | limit | rate) "
-            "<branch> (to | at!) {rating_mva}",
-            f"(<raise> {_RATING} | (uprate | uprating | upgrade) <branch>) by "
+            "[put | bring | set | switch | turn] <branch> <in> {in_service=true}",
+            "(put | bring | switch | close | reclose | restore) it! [<in>] {in_service=true}"
+            " {from_bus=@} {to_bus=@} | <branch> out service {in_service=false}",
+            f"[<set>] {_RATING} (to | =) {{rating_mva}}",
+            "(uprate | derate | rerate | limit | cap | rate) <branch> (to | at!) {rating_mva}",
+            f"(<raise> {_RATING} | uprate <branch>) by "
             "({rating_change_mva} | {rating_change_percent})",
-            f"(<lower> {_RATING} | (derate | derating) <branch>) by "
+            f"(<lower> {_RATING} | derate <branch>) by "
             "({-rating_change_mva} | {-rating_change_percent})",
             f"double {_RATING} {{rating_change_percent=100}}",
             f"halve {_RATING} {{rating_change_percent=-50}}",
             f"(remove | lift) {_RATING} {{rating_mva=0}}",
-            f"<set> {_TAP} (to | =) {{tap_ratio}} [pu]",
-            f"<set> {_SHIFT} (to | =) {{shift_deg}}",
+            f"[<set>] {_TAP} (to | =) {{tap_ratio}} [pu]",
+            f"[<set>] {_SHIFT} (to | =) {{shift_deg}}",
         ],
         [
-            "<branch> [<is>] (remove | opened | open | taken <out>"
-            " | out service) {in_service=false}",
-            f"({_RATING} [<is>] | <branch> [<is>] (rated | uprated | derated) [to]) {{rating_mva}}",
+            "<branch> [<is>] (remove | opened | open | taken <out> | x) {in_service=false}",
+            f"({_RATING} [<is>] | <branch> [<is>] (rated | uprate | derate) [to]) {{rating_mva}}",
             f"{_TAP} [<is>] {{tap_ratio}}",
         ],
     ),
@@ -121,6 +121,8 @@ def modify_branch(
             "<add> [new | identical] (second | parallel | another | extra | additional | 2 nd)+ "
             "(circuit | line | transformer) [to | with | alongside] (<branch> | <pair>)",
             "<add> [new | identical] (circuit | line | transformer) parallel (to | with) <branch>",
+            "(second | parallel | another) (circuit | line) (<branch> | <pair>)"
+            " | parallel <branch>",
             "(duplicate | duplicating | twin | double [circuit]) <branch>",
         ]
     ),

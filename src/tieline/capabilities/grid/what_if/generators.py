@@ -11,11 +11,11 @@ from tieline.capabilities.grid.what_if.trial import (
     Keep,
     WhatIf,
     at_least_one,
-    edit_phrasings,
     one_of,
     what_if,
 )
 from tieline.capabilities.registry import capability
+from tieline.capabilities.vocabulary import edit_phrasings
 from tieline.common.errors import InputError
 from tieline.grid.edits import ChangeGenerator
 from tieline.grid.naming import find_generator
@@ -24,6 +24,7 @@ _MAXIMUM = "(pmax | p maximum | maximum [active] [output | power | generation] |
 _MINIMUM = "(pmin | p minimum | minimum [active] [output | power | generation])"
 _COST = "[marginal | fuel | generation] (cost | price | bid | offer)"
 _SET_POINT = "(set [-] point | setpoint | schedule | target)"
+_DEARER = "({cost_change_percent} (more expensive | dearer) | {-cost_change_percent} cheaper)"
 _SETTINGS = {
     "p_max_mw": _MAXIMUM,
     "p_min_mw": _MINIMUM,
@@ -48,6 +49,13 @@ def _of_unit(setting: str) -> str:
         [
             *(f"<set> {_of_unit(words)} (to | =) {{{name}}}" for name, words in _SETTINGS.items()),
             "(limit | cap | derate | restrict | uprate) <generator> [output] (to | at!) {p_max_mw}",
+            *(f"{_of_unit(words)} [to | =] {{{name}}}" for name, words in _SETTINGS.items()),
+            "(schedule | dispatch | set | put | run | increase | lower | decrease) <generator>"
+            " (to | at!) {p_mw} mw | hold <generator> [voltage] {vm_set_pu} pu"
+            " | hold {vm_set_pu} pu <generator> | set <generator> to {vm_set_pu} pu",
+            "(make | price | offer | bid) <generator> [cost] {cost_per_mwh}",
+            f"make <generator> {_DEARER}",
+            "<generator> (<out> {in_service=false} | back [<in>] {in_service=true})",
             f"<raise> {_of_unit(_MAXIMUM)} by ({{p_max_change_mw}} | {{p_max_change_percent}})",
             f"(<lower> {_of_unit(_MAXIMUM)} | derate <generator>) by "
             "({-p_max_change_mw} | {-p_max_change_percent})",
@@ -63,11 +71,12 @@ def _of_unit(setting: str) -> str:
         ],
         [
             *(f"{_of_unit(words)} [<is>] {{{name}}}" for name, words in _SETTINGS.items()),
+            f"[fuel] <generator> [<is> | got | gets] {_DEARER}",
             f"{_of_unit(_COST)} <rises> [by] {{cost_change_percent}}",
             f"{_of_unit(_COST)} <falls> [by] {{-cost_change_percent}}",
             "<generator> [<is>] (remove | retired | retires | unavailable"
             " | <out>) {in_service=false}",
-            "<generator> [<is>] (limited | derated | capped) to {p_max_mw}",
+            "<generator> [<is>] (limited | derate | capped) (to | at!) {p_max_mw}",
         ],
     ),
     examples=[

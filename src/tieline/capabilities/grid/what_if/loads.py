@@ -10,11 +10,11 @@ from tieline.capabilities.grid.what_if.trial import (
     Keep,
     WhatIf,
     at_least_one,
-    edit_phrasings,
     one_of,
     what_if,
 )
 from tieline.capabilities.registry import capability
+from tieline.capabilities.vocabulary import edit_phrasings
 from tieline.common.errors import InputError
 from tieline.grid.edits import ScaleLoads, SetLoad, area_buses
 from tieline.grid.naming import find_bus
@@ -34,6 +34,7 @@ _LOADS = (
     f" | {_PART} load (everywhere | across [whole] system! | [-] system! wide | all bus)"
     f" | [all] {_PART} load area {{area}} | area {{area}} {_PART} load | {_PART} load)"
 )
+_MORE, _LESS = "({change_mw} | {change_percent})", "({-change_mw} | {-change_percent})"
 _PART_OPTIONS = [
     "([active | real] power | p | mw) only {part=active}",
     "(keep | keeping | leave | leaving | with | hold) (q | reactive [power | load] | mvar)"
@@ -44,16 +45,15 @@ _PART_OPTIONS = [
 
 
 def _by(load: str, direction: str, sign: str) -> str:
-    amount = f"({{{sign}change_mw}} | {{{sign}change_percent}})"
-    return f"<{direction}> {load} by {amount} | <{direction}> {load} {{{sign}change_percent}}"
+    amount, way = (_LESS, "down") if sign else (_MORE, "up")
+    return f"<{direction}> {load} [{way}] (by {amount} | {{{sign}change_percent}})"
 
 
 def _moves(load: str) -> list[str]:
     return [
-        f"{load} <rises> [by] ({{change_mw}} | {{change_percent}})",
-        f"{load} <falls> [by] ({{-change_mw}} | {{-change_percent}})",
-        f"{load} [<is>] ({{change_mw}} | {{change_percent}}) (higher | more | larger)",
-        f"{load} [<is>] ({{-change_mw}} | {{-change_percent}}) (lower | less | smaller)",
+        f"{load} (<rises> [by] {_MORE} | [<is>] {_MORE} (higher | more | larger))",
+        f"{load} (<falls> [by] {_LESS} | [<is>] {_LESS} (lower | less | smaller))",
+        f"{{change_percent}} (more | extra | higher) {load} | {{-change_percent}} less {load}",
     ]
 
 
@@ -72,12 +72,21 @@ def _moves(load: str) -> list[str]:
             "(shed | curtail | drop | remove | cut) {-change_mw} [load] [from] <bus>",
             f"double {_LOAD} {{change_percent=100}} | halve {_LOAD} {{change_percent=-50}}",
             f"(remove | drop | shed | zero [out]) [all] {_LOAD} {{p_mw=0}} {{q_mvar=0}}",
-            f"{_LOAD} (to | =) {{p_mw}}",
+            f"({_LOAD} | <bus>) (to | =) {{p_mw}} [[and | /] {{q_mvar}}] | {_Q_LOAD} (to"
+            f" | =) {{q_mvar}}",
+            f"(put | make | set) ({_LOAD} | <bus>) {{p_mw}} [[and | /] {{q_mvar}}] [load]",
+            f"({_LOAD} | <bus>) ((plus | up [by]) {_MORE} | (minus | down [by]) {_LESS})",
+            "(<raise> <bus> by {change_mw} | <lower> <bus> by {-change_mw})",
+            f"(knock | take | shave) {_LESS} off ({_LOAD} | <bus>)",
         ],
         [
             f"{_LOAD} [<is> | (<rises> | <falls>) to] {{p_mw}} [and {{q_mvar}}]",
             f"{_LOAD} (doubles | doubled) {{change_percent=100}}",
             *_moves(_LOAD),
+            "[add] (new | extra | additional | another) {change_mw} [[and | /] {change_mvar}]"
+            " [load]"
+            " <bus> | {change_mw} ((more | extra) [load] | load added) <bus>",
+            "<bus> ((had | has | draws | drew | took) {p_mw} [load] | <rises> by {change_mw})",
         ],
     ),
     options=_PART_OPTIONS,
@@ -173,9 +182,15 @@ def load_edit(
             f" [by] {{-change_percent}}",
             f"(scale | multiply) {_LOADS} (by | to | x) [factor] {{factor}} [x | times]",
             f"(scale | <set>) {_LOADS} to {{to_percent}}",
+            f"{_LOADS} ((plus | up [by]) {_MORE} | (minus | down [by]) {_LESS} | (x"
+            f" | *) {{factor}})",
+            f"(apply | add) {{change_percent}} ({_LOADS} growth | to {_LOADS})",
             f"double {_LOADS} {{factor=2}} | halve {_LOADS} {{factor=0.5}}",
         ],
-        [*_moves(_LOADS), f"{{change_percent}} ({_LOADS} (growth | increase) | more {_LOADS})"],
+        [
+            *_moves(_LOADS),
+            f"{{change_percent}} {_LOADS} (growth | increase) | {_LOADS} [<is>] {{to_percent}}",
+        ],
     ),
     options=_PART_OPTIONS,
     examples=["Increase all loads by 5%", "Scale the loads in area 1 by 0.9"],

@@ -1,6 +1,5 @@
 """What every what-if does: solve, edit, solve again and compare."""
 
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -103,14 +102,6 @@ def one_of(**given: object) -> None:
 def at_least_one(**given: object) -> None:
     if all(value is None for value in given.values()):
         raise InputError(f"Say what to change: give one of {', '.join(given)}.")
-
-
-def edit_phrasings(commands: Sequence[str], suppositions: Sequence[str] = ()) -> list[str]:
-    """A command may be made or only tried. A statement is an edit only after "what if"."""
-    return [
-        *(f"[<trial>] ({command}) [<outcome>] [<for_how_long>]" for command in commands),
-        *(f"<trial> ({statement}) [<outcome>] [<for_how_long>]" for statement in suppositions),
-    ]
 
 
 @capability(

@@ -10,10 +10,10 @@ from tieline.capabilities.grid.what_if.trial import (
     Keep,
     WhatIf,
     at_least_one,
-    edit_phrasings,
     what_if,
 )
 from tieline.capabilities.registry import capability
+from tieline.capabilities.vocabulary import edit_phrasings
 from tieline.grid.edits import AddShunt, SetVoltageLimits
 
 VoltageLimit = Annotated[float | None, Field(ge=0.3, le=2)]
@@ -36,7 +36,7 @@ _CEILING = "(vmax | v maximum | (maximum | upper) [bus] voltage [limit | bound] 
 @capability(
     "opf",
     changes=True,
-    phrasings=edit_phrasings([f"<add> {_SHUNT}"], [_SHUNT]),
+    phrasings=edit_phrasings([f"(<add> | switch in!) {_SHUNT}"], [_SHUNT]),
     examples=["Add a 20 Mvar capacitor at bus 9"],
 )
 def add_shunt(
@@ -60,13 +60,15 @@ def add_shunt(
             "(<set> | tighten | tightening | relax | relaxing | widen | narrow) [all]"
             " [bus] voltage "
             f"(limits | band | bounds | range) [to] {_BAND}",
+            "(allow | allowed | let) voltages [go] (up to {vm_max_pu} | down to {vm_min_pu})",
+            f"voltage (limits | band) [to | =] {_BAND}",
             f"(limit | keep | restrict | constrain) [all] [bus] voltages [to | within] {_BAND}",
             f"(<set> | tighten | relax) {_FLOOR} (to | =) {{vm_min_pu}}"
             f" [and {_CEILING} [to | =] {{vm_max_pu}}]",
             f"(<set> | tighten | relax) {_CEILING} (to | =) {{vm_max_pu}}"
             f" [and {_FLOOR} [to | =] {{vm_min_pu}}]",
         ],
-        [f"voltage (limits | band) [<is>] {_BAND}"],
+        [f"voltage (limits | band) [<is>] {_BAND} | {_FLOOR} [<is>] {{vm_min_pu}}"],
     ),
     options=["<bus>", "(all | every) bus | everywhere"],
     examples=["Set the voltage limits to 0.95-1.05 pu"],

@@ -1,0 +1,150 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tieline.agents.builtin.focus import Focus
+from tieline.agents.builtin.matcher import Matcher, phrases_of
+from tieline.agents.builtin.patterns import Group, Slot, alternatives
+from tieline.agents.builtin.planner import plan
+from tieline.capabilities.registry import all_capabilities
+from tieline.common.errors import AmbiguousError
+
+CAPABILITIES = [each for each in all_capabilities().values() if each.phrasings]
+EXAMPLES = [(each, example) for each in CAPABILITIES for example in each.examples]
+
+
+def read(request, **focus):
+    """The plan as (capability, validated arguments)."""
+    return [
+        (step.capability, validated.model_dump(mode="json", exclude_unset=True))
+        for step in plan(request, Focus(**focus))
+        if (validated := all_capabilities()[step.capability].validate(step.arguments)) is not None
+    ]
+
+
+@pytest.mark.parametrize(("capability", "example"), EXAMPLES, ids=[text for _, text in EXAMPLES])
+def test_an_example_is_read_as_its_capability(capability, example):
+    subject = "hydro" if capability.area == "hydro" else "grid"
+    assert read(example, subject=subject)[-1][0] == capability.name
+
+
+@pytest.mark.parametrize("capability", CAPABILITIES, ids=lambda each: each.name)
+def test_every_slot_is_an_argument(capability):
+    matcher, seen = Matcher(capability, [], set()), set()
+    groups = [(phrase, ()) for phrase in phrases_of(capability)]
+    for text, scope in groups:
+        for node in (node for sequence in alternatives(text) for node in sequence):
+            if isinstance(node, Slot):
+                assert matcher.annotation((*scope, *node.name.split("."))) is not None
+            elif isinstance(node, Group):
+                inner = node.text, (node.within,) if node.within else scope
+                groups += [] if inner in seen else [inner]
+                seen.add(inner)
+
+
+def load(**arguments):
+    return ("modify_bus_load", arguments)
+
+
+def branch(from_bus, to_bus, **arguments):
+    return ("modify_branch", {"from_bus": from_bus, "to_bus": to_bus, **arguments})
+
+
+@pytest.mark.parametrize(
+    ("text", "steps"),
+    [
+        ("Solve IEEE 118", [("solve_acopf_case", {"case": "ieee118"})]),
+        ("solve the IEEE-14 bus system", [("solve_acopf_case", {"case": "ieee14"})]),
+        ("Solve ../My_Grids/a-1.m.", [("solve_acopf_case", {"case": "../My_Grids/a-1.m"})]),
+        ('solve "my grid.raw"', [("solve_acopf_case", {"case": "my grid.raw"})]),
+        ("Increase the load for bus 10 to 50MW", [load(bus=10, p_mw=50)]),
+        ("Increase the load for bus 10 by 50MW", [load(bus=10, change_mw=50)]),
+        ("incraese the laod at bus 10 by 50%", [load(bus=10, change_percent=50)]),
+        ("reduce the demand at bus 7 by 500 kW", [load(bus=7, change_mw=-0.5)]),
+        ("set the load at bus 7 to 1,200 MW", [load(bus=7, p_mw=1200)]),
+        ("set the load at bus 7 to -5 MW", [load(bus=7, p_mw=-5)]),
+        ("bus 7 load -5 MW", [load(bus=7, change_mw=-5)]),
+        ("what if the load at bus 7 is 5 MW", [load(bus=7, p_mw=5, keep=False)]),
+        ("open 42–49 ckt 2", [branch(42, 49, circuit="2", in_service=False)]),
+        (
+            "Evaluate the economic impact of removing the line between buses 37 and 40",
+            [branch(37, 40, in_service=False, keep=False)],
+        ),
+        (
+            "open line 1-2, then close it again",
+            [branch(1, 2, in_service=False), branch(1, 2, in_service=True)],
+        ),
+        (
+            "what if we open line 1-2 and raise the load at bus 3 by 5 MW",
+            [branch(1, 2, in_service=False), load(bus=3, change_mw=5), ("undo", {"steps": 2})],
+        ),
+        (
+            "set the load at bus 3 to 5 MW in case14, then run N-1 on case14",
+            [load(bus=3, p_mw=5, case="case14"), ("run_n1_contingency_analysis", {})],
+        ),
+    ],
+)
+def test_reading(text, steps):
+    assert read(text) == steps
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "please",
+        "do not increase the load at bus 10 to 50 MW",
+        "don't open line 1-2",
+        "can I open line 1-2?",
+        "should we remove the generator at bus 3",
+        "is line 1-2 out of service?",
+        "is the load at bus 4 = 50 MW",
+        "open line 1-2 unless it overloads something",
+        "increase the load at bus 10",
+        "increase the load at bus 10 to 50 kV",
+        "increase the load at bus 10 to 50 MW or 60 MW",
+        "increase the load at bus 10.5 to 50 MW",
+        "increase all loads by 5% except at bus 3",
+        "Solve IEEE 118 and order a pizza",
+        "run a short circuit study at bus 4",
+        "open that line",
+        "what if we open line 1-2? Run N-1.",
+    ],
+)
+def test_what_is_not_wholly_understood_is_questioned(text):
+    with pytest.raises(AmbiguousError, match=r"\?"):
+        plan(text)
+
+
+def test_words_of_both_fields_go_to_the_one_at_hand():
+    assert read("increase demand by 5%")[0][0] == "scale_loads"
+    assert read("increase demand by 5%", subject="hydro")[0][0] == "change_area_demand"
+
+
+def test_that_line_is_the_last_one_named():
+    element = {"from_bus": 42, "to_bus": 49, "circuit": "2"}
+    assert read("restore that line", element=element) == [branch(**element, in_service=True)]
+
+
+GRID_EXAMPLES = [text for each, text in EXAMPLES if each.area in ("opf", "contingency")]
+
+
+@given(st.sampled_from(GRID_EXAMPLES), st.integers(0, 20), st.sampled_from(["not", "zorblax"]))
+def test_no_word_is_passed_over(example, place, word):
+    words = example.split()
+    words.insert(min(place, len(words)), word)
+    try:
+        steps = plan(" ".join(words))
+    except AmbiguousError:
+        return
+    assert word in str([step.arguments for step in steps])
+
+
+@given(
+    st.lists(st.sampled_from(" ".join(GRID_EXAMPLES).split()) | st.text(max_size=4), max_size=12)
+)
+def test_any_text_gives_a_plan_or_a_question(words):
+    try:
+        assert plan(" ".join(words))
+    except AmbiguousError as question:
+        assert "?" in str(question)
