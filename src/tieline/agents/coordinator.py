@@ -22,7 +22,9 @@ class Coordinator:
     """Without `options` the built-in planner reads the requests, and no model is loaded."""
 
     def __init__(self, runner: Runner, options: ModelOptions | None = None) -> None:
-        self._runner, self._team = runner, None
+        # Words are easily misread, so a request never replaces a file.
+        self._runner = replace(runner, files=replace(runner.files, overwrite=False))
+        self._team = None
         self._planner = options.name if options else BUILT_IN
         if options:
             from tieline.agents.llm.team import Team

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from tieline.agents.options import ModelChoice, choose_model
 from tieline.capabilities.context import load_result
@@ -19,6 +19,9 @@ from tieline.study import study as stored
 
 if TYPE_CHECKING:
     from tieline.agents.workflow import Reply
+    from tieline.capabilities.grid.contingency_result import ContingencyAnalysisResult
+    from tieline.capabilities.grid.opf_solution import ACOPFSolution
+    from tieline.capabilities.grid.power_flow import PowerFlowResult
     from tieline.capabilities.replay import Replay
 
 
@@ -108,3 +111,19 @@ def call(capability: str, /, **arguments: Any) -> Result:
     """Run one capability, keeping nothing."""
     with Study() as study:
         return study.call(capability, **arguments)
+
+
+def flow(case: Any, **arguments: Any) -> "PowerFlowResult":
+    """The power flow at a case's set points: `solve_base_case`, keeping nothing."""
+    return cast("PowerFlowResult", call("solve_base_case", case=case, **arguments))
+
+
+def opf(case: Any, **arguments: Any) -> "ACOPFSolution":
+    """The AC optimal power flow: `solve_acopf_case`, keeping nothing."""
+    return cast("ACOPFSolution", call("solve_acopf_case", case=case, **arguments))
+
+
+def n1(case: Any, **arguments: Any) -> "ContingencyAnalysisResult":
+    """Every single outage, worst first: `run_n1_contingency_analysis`, keeping nothing."""
+    result = call("run_n1_contingency_analysis", case=case, **arguments)
+    return cast("ContingencyAnalysisResult", result)

@@ -171,7 +171,9 @@ def add_block(matrix: SharedMatrix, factors: Factors, row: int, column: int, blo
 
 
 @inlined
-def _reduced(matrix: SharedMatrix, factors: Factors, first: int, index: int, patched: bool) -> Block:
+def _reduced(
+    matrix: SharedMatrix, factors: Factors, first: int, index: int, patched: bool
+) -> Block:
     """A[i, j] − Σₖ L[i, k]·U[k, j] for the cell `index` of the row that starts at `first`."""
     if patched:
         a, b, c, d = _load_block(factors.row, index - first)
@@ -180,7 +182,12 @@ def _reduced(matrix: SharedMatrix, factors: Factors, first: int, index: int, pat
     for turn in range(signed(matrix.cells[index].first_term), matrix.cells[index + 1].first_term):
         p, q, r, s = _load_block(factors.row, signed(matrix.terms[turn].left))
         w, x, y, z = _load_block(factors.upper, signed(matrix.terms[turn].slot))
-        a, b, c, d = a - (p * w + q * y), b - (p * x + q * z), c - (r * w + s * y), d - (r * x + s * z)
+        a, b, c, d = (
+            a - (p * w + q * y),
+            b - (p * x + q * z),
+            c - (r * w + s * y),
+            d - (r * x + s * z),
+        )
     return a, b, c, d
 
 

@@ -102,7 +102,9 @@ def _narrow(pair: Pair, factors: Factors) -> Pair:
 
 
 @inlined
-def _remove_open_branches(grid: Grid, matrix: SharedMatrix, lanes: Lanes, factors: Factors, row: int) -> Pair:
+def _remove_open_branches(
+    grid: Grid, matrix: SharedMatrix, lanes: Lanes, factors: Factors, row: int
+) -> Pair:
     """Take them out of a bus's row. Returns what is left of its own admittance."""
     lane_lu.patch_row(matrix, factors, row)
     bus = grid.buses[row]
@@ -174,7 +176,9 @@ def newton_step(
         per_square = 1.0 / (x * x + y * y)
         u, w = x * per_square, y * per_square  # 1 / conj V
         e, f = i * u - j * w, i * w + j * u
-        rest, right = lane_lu.eliminate_row(matrix, factors, index, (p * u + q * w, p * w - q * u), patched)
+        rest, right = lane_lu.eliminate_row(
+            matrix, factors, index, (p * u + q * w, p * w - q * u), patched
+        )
         diagonal = rest[0] + g + e, rest[1] - b + f, rest[2] + b + f, rest[3] + g - e
 
         inverse = _restricted_inverse(diagonal, role, (x, y))

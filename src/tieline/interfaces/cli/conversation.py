@@ -36,7 +36,7 @@ class Folder:
 
     @property
     def files(self) -> Files:
-        return Files(root=self.root and Path(self.root), overwrite=False)
+        return Files(root=self.root and Path(self.root))
 
 
 @app.callback(invoke_without_command=True)
