@@ -200,6 +200,8 @@ def test_invalid_arguments_go_back_with_the_cause(solved):
         ("Solve IEEE 30", [call("solve_acopf_case", case="case30")], "does not name the case"),
         (ADD, [RAISE, call("ask_user", question="Anything else?")], "Anything else?"),
         (ADD, [RAISE, call("modify_bus_load", bus=10), "Done."], "Nothing was done"),
+        (f"{ADD} and at bus 99", [call("modify_bus_load", bus=99, p_mw=10), RAISE, "Done."], "99"),
+        (ADD, [call("ask_user", question="Which bus? Say 12, or 13.")], "Which bus? Nothing was"),
         (ADD, [call("ask_user", question="It costs 77 now, right?")], "could not carry that out"),
     ],
 )

@@ -8,6 +8,7 @@ from tieline.agents.grounding.facts import Fact, Facts
 from tieline.agents.grounding.numbers import Quote, check_numbers
 from tieline.agents.grounding.prose import MARK, Fault, Passage
 from tieline.agents.grounding.references import check_references, repeated_unit
+from tieline.agents.grounding.swaps import check_elements
 from tieline.agents.grounding.verdicts import check_verdicts
 from tieline.capabilities.registry import find_capability
 from tieline.capabilities.result import Result
@@ -135,6 +136,7 @@ class Grounding:
                     found = Quote(start + found.start, start + found.end)
                 yield found
             yield from check_references(sentence, self._cases)
+            yield from check_elements(sentence)
             if not sentence.text.rstrip().endswith("?"):
                 yield from check_verdicts(sentence, fresh, self._request)
 

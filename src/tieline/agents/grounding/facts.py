@@ -65,7 +65,8 @@ class Fact:
     def label(self) -> str:
         """What the value is, of which element and, unless it is the current one, of which state."""
         parts = []
-        if not identifies(self.name) and not isinstance(self.value, str):
+        speaks_for_itself = isinstance(self.value, str) and " " in self.value
+        if not identifies(self.name) and not speaks_for_itself:
             groups = re.findall(r"(?:^|\.)(\w+)(?=\.)", self.path)
             parts = [
                 " ".join(_WORDS.get(name) or heading(name).lower() for name in (*groups, self.name))

@@ -1,8 +1,9 @@
 """A specialist's way to the study: it checks each call, runs it, and words the reply."""
 
 import json
+import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_ai import ModelRetry
 
@@ -28,13 +29,18 @@ class NothingNew(Exception):
     """A specialist repeats its last call, so its step is over."""
 
 
+class Refusal(NamedTuple):
+    cause: str
+    changes: bool  # whether the call would have changed something
+    buses: set[str]
+
+
 @dataclass
 class Desk:
     work: Work
     is_compact: bool
     replies: list[str] = field(default_factory=list)
-    # By whether the call would have changed something: the cause, until a call of that sort works.
-    refusals: dict[bool, str] = field(default_factory=dict)
+    refusals: list[Refusal] = field(default_factory=list)  # that no later call has made good
     _selected: set[str] = field(default_factory=set)  # the cases that this request has named
     _repeats: int = 0
 
@@ -70,15 +76,30 @@ class Desk:
         except (AmbiguousError, StudyError):
             raise
         except InputError as error:
-            self.refusals[capability.changes] = str(error)
+            self._forget_refusals(capability, given)
+            self.refusals.append(Refusal(str(error), capability.changes, self._buses(given)))
             self.slip(assignment.specialist, "invalid_call", str(error), step.call_text)
             raise ModelRetry(str(error)) from None
         if case := outcome.arguments.get("case"):
             self._selected = {builtin_name(case) or case}
-        self.refusals.pop(capability.changes, None)
+        self._forget_refusals(capability, given)
         assignment.result_ids.append(outcome.result.result_id)
         self.replies.append(_compact(outcome) if self.is_compact else as_text(brief(outcome)))
         return self.replies[-1]
+
+    def _buses(self, arguments: dict[str, Any]) -> set[str]:
+        """The buses of a call that the user named."""
+        named = {str(value) for name, value in arguments.items() if name.endswith("bus")}
+        return named & set(re.findall(r"\d+", self.work.workflow.request))
+
+    def _forget_refusals(self, capability: Capability, arguments: dict[str, Any]) -> None:
+        """A new try takes the place of a refused one. A call for another bus is no new try."""
+        buses = self._buses(arguments)
+        self.refusals = [
+            each
+            for each in self.refusals
+            if each.changes != capability.changes or each.buses - buses
+        ]
 
     def _vetted(self, capability: Capability, given: dict[str, Any]) -> dict[str, Any]:
         stated = {name: value for name, value in given.items() if value not in (None, "")}

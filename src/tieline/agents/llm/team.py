@@ -1,12 +1,11 @@
 """The planner, the specialists and the writer at work on one request."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
-from pydantic_ai import Agent, FunctionToolset, ModelRetry, RunUsage, ToolOutput, UsageLimits
+from pydantic_ai import Agent, FunctionToolset, RunUsage, ToolOutput, UsageLimits
 from pydantic_ai.capabilities import ProcessHistory
 from pydantic_ai.exceptions import (
     AgentRunError,
@@ -17,36 +16,37 @@ from pydantic_ai.exceptions import (
 )
 from pydantic_ai.models import Model
 
-from tieline.agents.grounding.draft import Grounding, Ungrounded
 from tieline.agents.llm import planner, specialists
 from tieline.agents.llm.connection import Measured, connect, explain, outside_event_loop, settings
 from tieline.agents.llm.desk import Desk, NothingNew
 from tieline.agents.llm.history import trim_replies
 from tieline.agents.llm.toolset import toolset
+from tieline.agents.llm.wording import Wording
 from tieline.agents.options import ModelOptions
 from tieline.agents.workflow import Assignment, Work
-from tieline.common.errors import AmbiguousError
-from tieline.common.text import printable
-from tieline.report.answer import Answer, Paragraph
+from tieline.report.answer import Answer
 
 MOST_MODEL_TURNS = 40
 
-_RETRIES, _COMPACT_RETRIES = 2, 1
-_REPLY_CHARACTERS, _COMPACT_REPLY_CHARACTERS = 40_000, 3000
+_TOOL_RETRIES = 2
 _COMPACT_TOOLS = 3
-_COMPACT_OUTPUT_TOKENS = 200
-_MOST_FAULTS_TOLD = 5
-_NOT_UNDERSTOOD = "I could not carry that out. Can you put it another way?"
-_NOTHING_CALLED = (
-    "You have called no tool, so nothing was done. Call one, cite a result, or call ask_user."
-)
-_OWN_SUMMARY = "The model's wording did not pass the checks, so this is the solver's own summary."
 # The model did not give what was asked of it, though it could be reached.
 _GAVE_UP = (OutputRetriesExceeded, OutputTokenLimitExceeded, ToolRetriesExceeded)
 
 
+class _Allowance(NamedTuple):
+    rewrites: int  # of a plan or a draft
+    reply_characters: int  # of the capabilities' replies that are kept whole
+
+
+_FULL, _COMPACT = _Allowance(2, 40_000), _Allowance(1, 3000)
+
+
 class Question(BaseModel):
-    """Stop, change nothing, and ask the user what is meant, or say what cannot be done."""
+    """Stop, change nothing, and ask the user what is meant, or say what cannot be done.
+
+    Give no number that the user did not.
+    """
 
     question: str
 
@@ -76,7 +76,8 @@ class _Job:
         self._is_compact = team.options.is_compact
         self._desk = Desk(work, self._is_compact)
         self._usage = RunUsage()  # shared by all agents, and so is its limit
-        self._answer: Answer | None = None
+        self._wording = Wording(self._desk)
+        self._allowance = _COMPACT if self._is_compact else _FULL
 
     def run(self) -> Answer:
         assignments = self._work.workflow.assignments = self._plan()
@@ -87,19 +88,8 @@ class _Job:
         if self._team.light:
             with suppress(*_GAVE_UP):
                 prompt = self._prompt(f"Write the answer to this request: {self._request}")
-                self._run("writer", specialists.WRITING, prompt, check=self._ground)
-        if not self._answer and not self._work.outcomes:
-            raise self._unclear("")
-        self._work.workflow.model_wrote = self._answer is not None
-        answer = self._answer or self._work.summaries()
-        if not self._answer:
-            answer.blocks.append(Paragraph("note", _OWN_SUMMARY))
-        if self._work.outcomes:
-            idle = [each.specialist for each in assignments if not each.result_ids]
-            notes = [f"The {name} specialist was given a step, and ran nothing." for name in idle]
-            notes += [f"One call was refused: {cause}" for cause in self._desk.refusals.values()]
-            answer.blocks += [Paragraph("note", printable(note)) for note in notes]
-        return answer
+                self._run("writer", specialists.WRITING, prompt, writes=True)
+        return self._wording.answer(assignments)
 
     def _plan(self) -> list[Assignment]:
         hint = planner.hint(self._request) if self._is_compact else ""
@@ -114,7 +104,7 @@ class _Job:
             self._desk.slip("planner", "no_plan", error.message, "")
             return [planner.likeliest_assignment(self._request)]
         if not plan.steps:
-            raise self._unclear(plan.question, "planner")
+            raise self._wording.question("planner", plan.question)
         return planner.assignments(plan, self._request)
 
     def _consult(self, assignment: Assignment, writes: bool) -> None:
@@ -127,19 +117,19 @@ class _Job:
                 self._prompt(f"Request: {self._request}{task}"),
                 output_type=[str, ToolOutput(Question, name="ask_user")],
                 toolsets=self._toolsets(specialist, assignment),
-                check=self._ground if writes else None,
+                writes=writes,
             )
         except NothingNew:
             return
         except ToolRetriesExceeded:
-            raise self._unclear("") from None
+            raise self._wording.question() from None
         except _GAVE_UP:
-            output = ""
+            output = None
         if isinstance(output, Question):
-            raise self._unclear(output.question, specialist.area)
+            raise self._wording.question(specialist.area, output.question)
         # Never answer a part of the request as if it were the whole.
-        if True in self._desk.refusals or (self._desk.refusals and not assignment.result_ids):
-            raise self._unclear("")
+        if any(each.changes or not assignment.result_ids for each in self._desk.refusals):
+            raise self._wording.question()
 
     def _toolsets(self, specialist: specialists.Specialist, assignment: Assignment) -> list[Any]:
         """All of a specialist's tools or, to be compact, the likeliest and a way to find more."""
@@ -163,7 +153,7 @@ class _Job:
         return [tools.filtered(lambda _, tool: tool.name in offered), FunctionToolset([find_tools])]
 
     def _prompt(self, ask: str) -> str:
-        room = _COMPACT_REPLY_CHARACTERS if self._is_compact else _REPLY_CHARACTERS
+        room = self._allowance.reply_characters
         replies: list[str] = []
         for reply in reversed(self._desk.replies):
             if not replies or sum(map(len, replies)) + len(reply) <= room:
@@ -176,32 +166,29 @@ class _Job:
         name: str,
         instructions: str,
         prompt: str,
-        check: Callable[[str, str], None] | None = None,
+        writes: bool = False,
         **parts: Any,
     ) -> Any:
         options, is_specialist = self._team.options, name in specialists.SPECIALISTS
         model: Model = self._team.main if is_specialist else self._team.light or self._team.main
         chosen = settings(options, thinking=options.thinking and is_specialist)
         if self._is_compact and not options.thinking:
-            chosen["max_tokens"] = _COMPACT_OUTPUT_TOKENS
-        room = _COMPACT_REPLY_CHARACTERS if self._is_compact else _REPLY_CHARACTERS
+            chosen["temperature"] = 0  # Ollama would sample at 1, where small models wander
+        room = self._allowance.reply_characters
         agent: Agent[Any, Any] = Agent(
             Measured(model, name, self._work.model_turns),
             name=name,
             instructions=instructions,
             model_settings=chosen,
-            retries={
-                "tools": _RETRIES,
-                "output": _COMPACT_RETRIES if self._is_compact else _RETRIES,
-            },
+            retries={"tools": _TOOL_RETRIES, "output": self._allowance.rewrites},
             capabilities=[ProcessHistory(partial(trim_replies, most_characters=room))],
             **parts,
         )
 
         @agent.output_validator
         async def validate(output: Any) -> Any:
-            if check and isinstance(output, str):
-                check(name, output)
+            if writes and isinstance(output, str):
+                self._wording.consider(name, output)
             return output
 
         self._work.runner.workers.progress(f"Asking {model.model_name} ({name})", 0, None)
@@ -213,39 +200,3 @@ class _Job:
         except (AgentRunError, UserError) as error:
             is_light = model is self._team.light and options.light_model
             raise explain(error, is_light or options.model) from error
-
-    def _ground(self, agent: str, draft: str) -> None:
-        """Keep a draft that passes, as the answer. Send any other back."""
-        grounding = Grounding(self._work.runner.study, self._request, self._work.outcomes)
-        try:
-            answer = grounding.render(draft)
-        except Ungrounded as error:
-            for fault in error.faults:
-                self._desk.slip(agent, fault.kind, fault.cause, draft)
-            causes = " ".join(fault.cause for fault in error.faults[:_MOST_FAULTS_TOLD])
-            example = f" To show the summary, write only {{{self._latest_result_id}}}."
-            raise ModelRetry(causes + (example if self._work.outcomes else "")) from None
-        if not self._work.outcomes and not grounding.cites_results:
-            if draft.rstrip().endswith("?"):
-                raise self._unclear(draft, agent)
-            self._desk.slip(agent, "no_call", _NOTHING_CALLED, draft)
-            raise ModelRetry(_NOTHING_CALLED)
-        self._answer = grounding.complete(answer)
-
-    @property
-    def _latest_result_id(self) -> str:
-        return self._work.outcomes[-1].result.result_id if self._work.outcomes else ""
-
-    def _unclear(self, question: str, agent: str = "") -> AmbiguousError:
-        """The cause, if one is known; then the model's question, if that passes the checks."""
-        try:
-            blocks = Grounding(self._work.runner.study, self._request).render(question).blocks
-            if "{" in question:  # the results that it cites are about to be taken back
-                blocks = []
-        except Ungrounded as error:
-            blocks = []
-            for fault in error.faults:
-                self._desk.slip(agent, fault.kind, fault.cause, question)
-        asked = " ".join(block.text for block in blocks if isinstance(block, Paragraph))
-        said = " ".join([*self._desk.refusals.values(), asked]).strip() or _NOT_UNDERSTOOD
-        return AmbiguousError(f"{said} Nothing was done.")
