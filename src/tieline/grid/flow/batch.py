@@ -49,11 +49,17 @@ class Settings(NamedTuple):
     check_limits_below_pu: float  # the mismatch under which reactive limits are looked at
     most_stalls: int  # steps in a row that bring no new lowest mismatch
     most_steps: int
+    # The equations have spurious solutions too, such as zero volts at a bus that draws nothing.
+    lowest_voltage_pu: float
     tolerance_pu: float = 1e-6
 
 
-FAST = Settings(False, 1.0, check_limits_below_pu=0.1, most_stalls=2, most_steps=25)
-CAREFUL = Settings(True, 0.3, check_limits_below_pu=1e-3, most_stalls=5, most_steps=80)
+FAST = Settings(
+    False, 1.0, check_limits_below_pu=0.1, most_stalls=2, most_steps=25, lowest_voltage_pu=0.6
+)
+CAREFUL = Settings(
+    True, 0.3, check_limits_below_pu=1e-3, most_stalls=5, most_steps=80, lowest_voltage_pu=0.2
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,9 +122,11 @@ def solve_batch(problem: Problem, outages: Ints) -> tuple[Outcome, Workspace]:
             hits,
         )
         if hits.total[0] <= room:
-            found = hits.found[: hits.total[0]].copy()
-            return Outcome(rows, power, found), Workspace(lanes, dispatch)
+            break
         room = int(hits.total[0])
+    found, spurious = hits.found[: hits.total[0]], rows["min_voltage"] < settings.lowest_voltage_pu
+    rows["solved"] &= ~spurious
+    return Outcome(rows, power, found[~spurious[found["outage"]]]), Workspace(lanes, dispatch)
 
 
 @kernel(_nrt=False)

@@ -5,7 +5,7 @@ import numpy as np
 from tieline.common.arrays import Floats
 from tieline.common.clock import Stopwatch, not_timed
 from tieline.common.errors import InputError
-from tieline.grid.flow.solution import CHECKED_MISMATCH_PU, PowerFlow, energised
+from tieline.grid.flow.solution import PowerFlow, checked, energised
 from tieline.grid.flow.units import Units, list_units, share_active_pu
 from tieline.grid.naming import branch_names
 from tieline.grid.network import Network
@@ -32,8 +32,8 @@ def solve_dc_power_flow(network: Network) -> PowerFlow:
         q_dc_from_pu=np.zeros(lines),
         q_dc_to_pu=np.zeros(lines),
     )
-    solved = worst_pu < CHECKED_MISMATCH_PU
-    outcome = "solved" if solved else f"failed the check: power balance off by {worst_pu:.1e} pu"
+    outcome = checked(worst_pu)
+    solved = outcome == "solved"
     return PowerFlow(
         point=point if solved else None,
         at_limit=np.zeros(size, np.int64),

@@ -1,10 +1,11 @@
-"""From a solved lane to an operating point."""
+"""From a solved lane to a checked power flow."""
 
 import numpy as np
 
 from tieline.common.arrays import Floats, Ints
 from tieline.grid.flow.batch import Workspace
 from tieline.grid.flow.model import NO_RANGE_PU, Model
+from tieline.grid.flow.solution import PowerFlow, checked
 from tieline.grid.flow.units import (
     list_units,
     reactive_ranges_pu,
@@ -12,16 +13,36 @@ from tieline.grid.flow.units import (
     share_reactive_pu,
 )
 from tieline.grid.network import Network
-from tieline.grid.point import OperatingPoint
+from tieline.grid.point import Attempt, OperatingPoint, mismatch_pu
 from tieline.grid.topology import Topology
 from tieline.numerics.lane_lu import LANES
 
 
-def read_point(
+def checked_flow(
+    network: Network,
+    topology: Topology,
+    model: Model,
+    work: Workspace,
+    lane: int,
+    row: np.void,
+    settings: str,
+) -> PowerFlow:
+    """A lane's state, given the network and topology that its outage left, if it passes the check."""
+    point, at_limit, worst_pu = None, np.zeros(len(network.buses), np.int64), None
+    outcome = "did not converge"
+    if row["solved"]:
+        found, limited = _read_point(network, topology, model, work, lane)
+        off_pu = float(np.abs(mismatch_pu(network, found).view(np.float64)).max())
+        outcome = checked(off_pu)
+        if outcome == "solved":
+            point, at_limit, worst_pu = found, limited, off_pu
+    attempt = Attempt("newton", settings, int(row["steps"]), outcome)
+    return PowerFlow(point, at_limit, worst_pu, (attempt,), 0.0)
+
+
+def _read_point(
     network: Network, topology: Topology, model: Model, work: Workspace, lane: int
 ) -> tuple[OperatingPoint, Ints]:
-    """The point and its `at_limit`, given the network and topology that the lane's outage left."""
-
     def pairs(vectors: Floats) -> Floats:
         return vectors.reshape(-1, 2, LANES)[:, :, lane].T
 

@@ -6,11 +6,10 @@ import numpy as np
 
 from tieline.common.arrays import Ints
 from tieline.common.errors import InputError
+from tieline.grid.check import MISMATCH_TOLERANCE_PU
 from tieline.grid.network import Network
 from tieline.grid.point import Attempt, OperatingPoint
 from tieline.grid.topology import Topology, find_topology
-
-CHECKED_MISMATCH_PU = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +23,13 @@ class PowerFlow:
     @property
     def iterations(self) -> int:
         return sum(attempt.iterations for attempt in self.attempts)
+
+
+def checked(mismatch_pu: float) -> str:
+    """The outcome of an attempt, given the worst power balance that the independent check found."""
+    if mismatch_pu < MISMATCH_TOLERANCE_PU:
+        return "solved"
+    return f"failed the check: power balance off by {mismatch_pu:.1e} pu"
 
 
 def energised(network: Network) -> Topology:

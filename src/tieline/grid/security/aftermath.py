@@ -7,10 +7,9 @@ import numpy as np
 
 from tieline.common.arrays import Floats, Ints
 from tieline.grid.flow.batch import Workspace, solve_batch
-from tieline.grid.flow.readout import read_point
-from tieline.grid.flow.solution import CHECKED_MISMATCH_PU, PowerFlow
+from tieline.grid.flow.readout import checked_flow
+from tieline.grid.flow.solution import PowerFlow
 from tieline.grid.network import BusKind, Network
-from tieline.grid.point import Attempt, mismatch_pu
 from tieline.grid.security.criteria import Criteria
 from tieline.grid.security.outages import Outages, without_elements
 from tieline.grid.security.sweep import Plan, plan_sweep
@@ -52,16 +51,9 @@ def aftermaths(
 def _read(plan: Plan, outage: int, work: Workspace, lane: int, row: np.void) -> Aftermath:
     kept = work.lanes.load_kept.reshape(-1, LANES)[:, lane]
     after = _network_after(plan, outage, work.dispatch.p[lane], kept)
-    outcome, none_limited = "did not converge", np.zeros(len(after.buses), np.int64)
-    flow = PowerFlow(None, none_limited, None, (), 0.0)
-    if row["solved"]:
-        point, at_limit = read_point(after, find_topology(after), plan.fast.model, work, lane)
-        worst_pu = float(np.abs(mismatch_pu(after, point).view(np.float64)).max())
-        outcome = f"failed the check: power balance off by {worst_pu:.1e} pu"
-        if worst_pu < CHECKED_MISMATCH_PU:
-            outcome, flow = "solved", PowerFlow(point, at_limit, worst_pu, (), 0.0)
-    attempt = Attempt("newton", "from the base case", int(row["steps"]), outcome)
-    return Aftermath(after, replace(flow, attempts=(attempt,)), float(row["lost_load"]))
+    topology, model = find_topology(after), plan.fast.model
+    flow = checked_flow(after, topology, model, work, lane, row, "from the base case")
+    return Aftermath(after, flow, float(row["lost_load"]))
 
 
 def _network_after(plan: Plan, outage: int, p_pu: Floats, island_load_kept: Floats) -> Network:
