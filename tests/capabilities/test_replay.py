@@ -115,6 +115,8 @@ def test_an_interrupted_call_is_named_and_its_result_carried_over(study, toy, mo
         cut_short = {"status": "interrupted", "total_mw": 1.0}
         patch.setattr(toy, "add_up", lambda *given: add_up(*given).model_copy(update=cut_short))
         study.query_result("loads", study.toy_total(copies=3).result_id)
+        with pytest.raises(KeyboardInterrupt):
+            study.replay()
     replayed = study.replay()
     assert (replayed.status, replayed.interrupted_call_ids, replayed.call_count) == ("same", [7], 7)
 

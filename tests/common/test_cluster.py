@@ -121,6 +121,18 @@ def test_giving_up_drops_the_remaining_work(cluster, tmp_path):
     assert len(list(tmp_path.iterdir())) < 32
 
 
+def test_a_workers_address_is_not_taken_for_a_schedulers(cluster):
+    worker, _ = on_cluster.connect(cluster.address).client.nthreads()
+    with pytest.raises(InputError, match="No Dask scheduler answers"):
+        Workers(cluster=worker).map(max, 1, [0], "")
+
+
+def test_a_module_that_the_workers_lack_is_named_and_they_live_on(cluster):
+    with pytest.raises(InputError, match="No module named 'tests'"):
+        Workers(cluster=cluster.address).map(loopback_cluster, 1, [0], "")
+    assert Workers(cluster=cluster.address).count == 2
+
+
 def test_a_worker_with_other_sources_is_refused(cluster, monkeypatch):
     monkeypatch.setattr(on_cluster, "sources_digest", lambda: "another")
     with pytest.raises(InputError, match="same version of tieline"):
@@ -157,12 +169,16 @@ def test_killing_a_worker_loses_nothing_and_losing_all_is_explained(tmp_path, mo
             workers.map(work, 3, range(60), "")
 
 
-@pytest.mark.parametrize("address", ["tcp://127.0.0.1:{port}", "pigeon://127.0.0.1:{port}"])
-def test_an_address_without_a_scheduler_is_explained(address, monkeypatch):
+@pytest.mark.parametrize(
+    ("scheme", "accepts"), [("tcp://", False), ("", True), ("pigeon://", False)]
+)
+def test_an_address_without_a_scheduler_is_explained(scheme, accepts, monkeypatch):
     monkeypatch.setattr(on_cluster, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        address = address.format(port=unused.getsockname()[1])
+        if accepts:
+            unused.listen()
+        address = f"{scheme}127.0.0.1:{unused.getsockname()[1]}"
         with pytest.raises(InputError, match=f"No Dask scheduler answers at {address}"):
             Workers(cluster=address).map(max, 1, [0], "")
 

@@ -99,13 +99,17 @@ def whole_schema(kind: type[Result]) -> Json:
     return schema | {"required": list(schema["properties"])}
 
 
-class _ReplySchema(GenerateJsonSchema):
+class ShortSchema(GenerateJsonSchema):
+    """Without the titles that repeat each field's name: a model pays for every word."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+class _ReplySchema(ShortSchema):
     """A row may lack columns, and a number that is not finite is null."""
 
     def field_is_required(self, field: Any, total: bool) -> bool:
-        return False
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
     def float_schema(self, schema: Any) -> JsonSchemaValue:

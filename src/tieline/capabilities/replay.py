@@ -95,9 +95,13 @@ def _compare(
     for name, result in stored.items():
         if name not in pairs and runner.study.has_result(name):
             pairs[name] = (result, load_result(runner.study, name))
+    if not all(replayed.is_reusable for _, replayed in pairs.values()):
+        raise KeyboardInterrupt  # training took the Ctrl-C that was meant for the replay
     rows = [_row(call, name, each) for name, pair in pairs.items() for each in differences(*pair)]
     logs = _log(study, call.state_after), _log(runner.study, runner.study.states.head)
-    return rows + [_row(call, call.result_id, each) for each in differences(*logs, "(edit log)")]
+    if logs[0] != logs[1]:
+        rows += [_row(call, call.result_id, each) for each in differences(*logs, "(edit log)")]
+    return rows
 
 
 def _arguments(call: Call) -> dict[str, Any]:

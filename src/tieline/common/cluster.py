@@ -4,6 +4,7 @@ Arguments and results travel as pickles of our own. Dask's would give arrays tha
 views of a message, and Numba would compile every kernel again for those.
 """
 
+import asyncio
 import hashlib
 import math
 import pickle
@@ -12,7 +13,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
@@ -37,7 +38,7 @@ _WITHOUT_WORKERS_SECONDS = 10  # enough for a worker that was killed to be start
 _POLL_SECONDS = 0.25
 # A task costs the scheduler a millisecond or two. This many still share the work out evenly.
 _TASKS_PER_THREAD = 16
-_SAME_VERSION = "Install the same version of tieline for the scheduler and every worker."
+_SAME_VERSION = "Install the same version of tieline for every worker."
 
 
 class ClusterError(InputError):
@@ -50,10 +51,11 @@ class Cluster:
         self._job: Any = None  # the last one, which stays on the workers for the next map
         try:
             with not_timed():
-                self.client = distributed.Client(
-                    address, timeout=_CONNECT_SECONDS, set_as_default=False, name="tieline"
-                )
-        except (OSError, ValueError, TypeError, RuntimeError, AssertionError) as error:
+                # On a thread, since a notebook's has an event loop of its own.
+                with ThreadPoolExecutor(1) as thread:
+                    thread.submit(asyncio.run, _probe(address)).result()
+                self.client = distributed.Client(address, set_as_default=False, name="tieline")
+        except Exception as error:  # what another kind of server sends can fail in any way
             raise ClusterError(
                 f"No Dask scheduler answers at {address}. Give the address that `dask scheduler` "
                 "prints, as in tcp://HOST:8786, or leave out --cluster."
@@ -87,6 +89,13 @@ class Cluster:
                     future.release()  # what has not started is dropped
 
     def _submit(self, work: object, shared: object, batches: list[list[Any]]) -> list[Any]:
+        def run(batch: bytes, job: bytes, sources: str) -> bytes:
+            # A local function travels as code. A worker that lacks tieline then fails the task,
+            # where it would shut down over a name that it cannot import.
+            from tieline.common import cluster
+
+            return cluster.run_batch(batch, job, sources)
+
         job = cloudpickle.dumps((work, shared))
         key = f"tieline-job-{hashlib.sha256(job).hexdigest()}"
         with warnings.catch_warnings():
@@ -96,7 +105,7 @@ class Cluster:
                 self._job = self.client.submit(bytes, job, key=key)
             return list(
                 self.client.map(
-                    _run_batch,
+                    run,
                     [cloudpickle.dumps(batch) for batch in batches],
                     key=f"tieline-{uuid4().hex}",
                     job=self._job,
@@ -145,10 +154,20 @@ class Cluster:
                 raise ClusterError(
                     f"The connection to {where} was lost. Start it again, or leave out --cluster."
                 ) from error
-            if isinstance(error, ImportError) or isinstance(error.__cause__, ImportError):
-                missing = error if isinstance(error, ImportError) else error.__cause__
-                raise ClusterError(f"On {where}: {missing}. {_SAME_VERSION}") from error
+            if isinstance(error, ImportError):
+                raise ClusterError(f"On {where}: {error}. {_SAME_VERSION}") from error
             raise
+
+
+async def _probe(address: str) -> None:
+    """Dask's client would wait for ever on a port that accepts and then says nothing."""
+    security = distributed.Security().get_connection_args("client")
+    async with (
+        distributed.rpc(address, connection_args=security) as peer,
+        asyncio.timeout(_CONNECT_SECONDS),
+    ):
+        if (await peer.identity())["type"] != "Scheduler":
+            raise ConnectionError("That is a worker.")
 
 
 _CONNECTED: dict[str, Cluster] = {}
@@ -163,7 +182,7 @@ def connect(address: str) -> Cluster:
         return _CONNECTED[address]
 
 
-def _run_batch(batch: bytes, job: bytes, sources: str) -> bytes:
+def run_batch(batch: bytes, job: bytes, sources: str) -> bytes:
     """Runs on a worker."""
     if sources != sources_digest():
         raise ClusterError(f"A worker of the cluster runs another tieline. {_SAME_VERSION}")

@@ -4,7 +4,14 @@ from typing import Any
 
 from mcp import types
 
-from tieline.capabilities.brief import as_text, brief, brief_schema, whole, whole_schema
+from tieline.capabilities.brief import (
+    ShortSchema,
+    as_text,
+    brief,
+    brief_schema,
+    whole,
+    whole_schema,
+)
 from tieline.capabilities.registry import Capability, all_capabilities
 from tieline.capabilities.runner import Outcome
 from tieline.common.text import printable
@@ -46,7 +53,7 @@ def describe(capability: Capability) -> types.Tool:
     return types.Tool(
         name=capability.name,
         description=capability.description,
-        input_schema=capability.arguments_type.model_json_schema(),
+        input_schema=capability.arguments_type.model_json_schema(schema_generator=ShortSchema),
         output_schema=schema_of(capability.result_type),
         annotations=types.ToolAnnotations(
             read_only_hint=not capability.changes,
