@@ -95,7 +95,7 @@ def brief_schema(kind: type[Result]) -> Json:
 def whole_schema(kind: type[Result]) -> Json:
     """The JSON Schema of `whole`'s replies."""
     schema = kind.model_json_schema(schema_generator=_ReplySchema, mode="serialization")
-    del schema["properties"]["result_id"]
+    schema["properties"].pop("result_id", None)
     return schema | {"required": list(schema["properties"])}
 
 
