@@ -27,7 +27,7 @@ def checked_flow(
     row: np.void,
     settings: str,
 ) -> PowerFlow:
-    """A lane's state, given the network and topology that its outage left, if it passes the check."""
+    """A lane's state, if it passes the check on the network that its outage left."""
     point, at_limit, worst_pu = None, np.zeros(len(network.buses), np.int64), None
     outcome = "did not converge"
     if row["solved"]:
