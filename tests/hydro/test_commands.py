@@ -11,8 +11,10 @@ import pytest
 from tests.hydro.oracles import deterministic_equivalent, named, random_system, write_case
 from tieline import InputError, Study
 from tieline.capabilities.files import Files
+from tieline.capabilities.grid.selection import GRID
 from tieline.capabilities.runner import Runner
 from tieline.common.workers import Workers
+from tieline.grid.edits import SetLoad
 
 
 @pytest.fixture
@@ -271,7 +273,9 @@ def test_an_edit_gives_the_optimum_of_the_edited_case(tmp_path, request_text, ch
 
 def test_edits_share_the_log_with_the_grid_and_undo(here):
     with Study() as study:
-        study.ask("load case14 and increase the load at bus 4 by 10%")
+        study.get_network_status("case14")
+        with study.runner.study.database.transaction():
+            study.runner.study.states.edit(GRID, SetLoad(bus=4, p_mw=50, q_mvar=0))
         first = study.train_sddp_policy("hub")
         assert study.ask("increase demand by 5%").steps[0].capability == "change_area_demand"
         assert study.list_edits().edits["subject"].tolist() == ["grid", "hydro"]

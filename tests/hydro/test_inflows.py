@@ -57,7 +57,7 @@ def test_samples_reproduce_the_history(history):
         second = [correlation(paths[:, 2:], paths[:, :-2]) for paths in (year, seen)]
         assert np.abs(second[0] - second[1]).mean() < 0.06
         across = [correlation(paths, np.roll(paths, 1, axis=2)) for paths in (year, seen)]
-        assert np.abs(across[0] - across[1]).mean() < 0.1
+        assert np.abs(across[0] - across[1]).mean() < 0.035
 
 
 def test_a_table_of_scenarios_is_fitted_stage_by_stage(sin4):

@@ -23,6 +23,7 @@ from tieline.hydro.paths import rows_before, table_periods, with_known_values
 MAX_LAGS = 3
 _ROWS_PER_LAG = 10
 _FEWEST_ROWS_TO_FIT = 3
+_PROJECTIONS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,13 +111,13 @@ def _fit_period(case: HydroCase, rows: Ints, usable: Ints, lags: int) -> tuple[F
         past = np.stack([inflows[usable - 1 - lag] for lag in range(lags)], axis=1)
         for k in range(reservoirs):
             coefficients[:lags, k] = _regress(inflows[usable, k], past[:, :, k])
-        noise = inflows[usable] - np.einsum("nlr,lr->nr", past, coefficients[:lags])
+        explained = np.einsum("nlr,lr->nr", past, coefficients[:lags])
         # Centre on the means of whole periods, so that rows without a past count too.
         level = inflows[rows].mean(axis=0)
         for lag in range(lags):
             earlier = table.period == table.period[usable[0] - 1 - lag]
             level -= coefficients[lag] * inflows[earlier].mean(axis=0)
-        openings[:, :reservoirs] = noise - noise.mean(axis=0) + level
+        openings[:, :reservoirs] = level + _noise(inflows[usable], explained)
     return openings, coefficients
 
 
@@ -133,6 +134,40 @@ def _regress(inflow: Floats, past: Floats) -> Floats:
         if (score := error * count ** (order / count)) < lowest:
             best, lowest = np.append(fitted, np.zeros(lags - order)), score
     return best
+
+
+def _noise(inflows: Floats, explained: Floats) -> Floats:
+    """The residuals, turned a little so that samples keep the correlation between reservoirs.
+
+    In the table a residual goes with the other reservoirs' past, but a drawn one cannot. So the
+    covariance A of the residuals becomes B = cov(inflows) − cov(explained), by the map that moves
+    them least, A^−½ (A^½ B A^½)^½ A^−½. Each reservoir keeps its own variance.
+    """
+    inflows, explained = inflows - inflows.mean(axis=0), explained - explained.mean(axis=0)
+    residuals = inflows - explained
+    size = np.linalg.norm(residuals, axis=0)
+    varies = size > 1e-9 * np.linalg.norm(inflows, axis=0)
+    unit, whole, part = (x[:, varies] / size[varies] for x in (residuals, inflows, explained))
+    # With the residuals as U S Vᵀ, A^½ is V S Vᵀ: the map in those axes needs no inverse of A.
+    u, s, vt = np.linalg.svd(unit, full_matrices=False)
+    rank = np.count_nonzero(s > 1e-6)
+    u, s, vt = u[:, :rank], s[:rank, None], vt[:rank]
+    wanted = _nearest_correlation(whole.T @ whole - part.T @ part, vt)
+    values, axes = np.linalg.eigh(s * wanted * s.T)
+    turned = u @ (axes * np.sqrt(values.clip(0))) @ axes.T @ (vt / s)
+    residuals[:, varies] = turned * size[varies] / np.linalg.norm(turned, axis=0).clip(1e-300)
+    return residuals
+
+
+def _nearest_correlation(matrix: Floats, axes: Floats) -> Floats:
+    """In the given axes, a covariance near `matrix`, which need not be one, with its diagonal."""
+    diagonal = matrix.diagonal().copy()
+    for _ in range(_PROJECTIONS):
+        values, vectors = np.linalg.eigh(axes @ matrix @ axes.T)
+        nearest: Floats = (vectors * values.clip(0)) @ vectors.T
+        matrix = axes.T @ nearest @ axes
+        np.fill_diagonal(matrix, diagonal)
+    return nearest
 
 
 def persistence(case: HydroCase) -> float:

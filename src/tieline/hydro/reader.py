@@ -52,6 +52,7 @@ def read_case(source: str | Path, resolve: Callable[[str], Path] = Path) -> Hydr
             f"case.toml, or a built-in case: {', '.join(BUILT_IN)}."
         )
     entries = _read_entries(path)
+    _check_names(path, entries)
     beside = path.parent / PureWindowsPath(entries.uncertainty.file).as_posix()
     table = read_table(resolve(str(beside)), entries)
     try:
@@ -78,6 +79,16 @@ def _read_entries(path: Path) -> CaseFile:
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         described = "; ".join(_describe(fault, document) for fault in faults[:3])
         raise InputError(f"{path}: {described}. docs/hydro-format.md lists the keys.") from None
+
+
+def _check_names(path: Path, entries: CaseFile) -> None:
+    """The table's header knows no letter case, so names must differ by more."""
+    for kind in ("area", "reservoir", "thermal"):
+        seen = set()
+        for entry in getattr(entries, kind):
+            if heading_key(entry.name) in seen:
+                raise InputError(f"{path}: Two {kind} entries are named {entry.name}. Rename one.")
+            seen.add(heading_key(entry.name))
 
 
 def _describe(fault: Any, document: dict[str, Any]) -> str:
@@ -109,12 +120,7 @@ class _Columns:
         return np.array([getattr(entry, key) for entry in self._entries], np.float64)
 
     def names(self) -> Texts:
-        seen = {}
-        for name in (entry.__dict__["name"] for entry in self._entries):
-            if heading_key(name) in seen:
-                raise InputError(f"Two {self._kind} entries are named {name}. Rename one.")
-            seen[heading_key(name)] = name
-        return np.array(list(seen.values()), object)
+        return np.array([vars(entry)["name"] for entry in self._entries], object)
 
     def areas(self, key: str) -> Ints:
         names = [area.name for area in self._case.area]

@@ -165,6 +165,8 @@ def _name(
                 and tokens[start + 1].form in _TABLE_TAILS
             ):
                 yield f"{tokens[start].text} {tokens[start + 1].text}", start + 2
+    elif tokens[start].attached and tokens[start - 1].kind == "word":
+        return  # the 1 of "A1", whose A passed as a filler
     elif tokens[start].kind != "sign":
         parts: list[str] = []
         while start < len(tokens) and len(parts) < _LONGEST_NAME_WORDS:

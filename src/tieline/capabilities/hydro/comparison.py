@@ -219,7 +219,9 @@ def _compare(
     ]
     correlation = persistence(horizon)
     if trained.settings.inflows == "independent" and correlation > _PERSISTENT:
-        settings = trained.settings.model_copy(update={"inflows": "par"})
+        # The bound takes long to stall with lags, and the policy is good well before that.
+        iterations = trained.settings.iterations or min(2 * trained.total_iterations, 1000)
+        settings = trained.settings.model_copy(update={"inflows": "par", "iterations": iterations})
         policies.append(NamedPolicy.of("sddp_par", trained_policy(context, case, settings)))
     scores = [scored(context, case, each, choice) for each in [*policies, *given]]
     knowing = NamedPolicy("foresight", myopic_policy(horizon))
