@@ -144,7 +144,7 @@ def _noise(inflows: Floats, explained: Floats) -> Floats:
     them least, A^−½ (A^½ B A^½)^½ A^−½. Each reservoir keeps its own variance.
     """
     inflows, explained = inflows - inflows.mean(axis=0), explained - explained.mean(axis=0)
-    residuals = inflows - explained
+    residuals: Floats = inflows - explained
     size = np.linalg.norm(residuals, axis=0)
     varies = size > 1e-9 * np.linalg.norm(inflows, axis=0)
     unit, whole, part = (x[:, varies] / size[varies] for x in (residuals, inflows, explained))
