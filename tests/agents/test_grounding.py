@@ -115,6 +115,8 @@ def test_a_typed_number_is_sent_back(edited, draft):
         ("The cost is unchanged at {edit.after.objective_cost}.", "verdict"),
         ("The cost is {new.objective_cost}, down from {old.objective_cost}.", "verdict"),
         ("The cost went down.", "verdict"),
+        ("Costs fall to {edit.after.objective_cost}.", "verdict"),
+        ("That will reduce the cost.", "verdict"),
         ("The system is N-1 secure.", "verdict"),  # no outage was studied
         ("The optimal power flow did not converge.", "verdict"),
     ],
@@ -149,6 +151,7 @@ def test_an_insecure_system_is_not_called_secure(swept, draft):
         "IEEE 14 is insecure.\n1. {sweep.outages[0].name}\n2. {sweep.outages[1].name}",
         "Losing {sweep.outages[2].name} loads {sweep.outages[2].max_loading_branch} to "
         "{sweep.outages[2].max_loading_percent}.",
+        "Only {sweep.counts.harmless} outages are secure.",
         "To make it secure, ask for the secure dispatch.\n{sweep}",
     ],
 )
@@ -172,6 +175,7 @@ def test_true_words_about_a_sweep_pass(swept, draft):
         "With more load at bus 10 the lowest voltage is {new.min_voltage_pu}.",
         "Bus 10 has {new.buses[9].vm_pu} and bus 12 has {new.buses[11].vm_pu}.",
         "It is {new.buses[9].vm_pu} at bus 10 against {new.buses[11].vm_pu} at bus 12.",
+        "It costs {new.objective_cost}. To reduce that, add a cheap unit. The case is unchanged.",
         "Bus 5 has {new.buses[4].vm_pu}.",  # a typed name that the reference confirms
         "case118 **solved** within all limits, at {new.objective_cost}. See the top 5 outages.",
     ],

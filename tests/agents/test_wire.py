@@ -105,6 +105,7 @@ def test_a_server_that_is_down(tieline):
         (["--model", GPT], "Set the OPENAI_API_KEY environment variable."),
         (["--model", "gpt-5"], "does not say whose model it is"),
         (["--model", "x", "--model-url", "localhost:1"], "is not a server's URL"),
+        (["--model=x", "--light-model", CLAUDE, "--model-url=http://127.0.0.1:1"], "one server"),
         (["--thinking"], "need a model"),
     ],
 )

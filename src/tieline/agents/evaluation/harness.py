@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from tieline.agents.coordinator import Coordinator
 from tieline.agents.evaluation.scoring import Expected, attempt, expect
 from tieline.agents.evaluation.tasks import Task
 from tieline.agents.options import BUILT_IN, ModelOptions
-from tieline.capabilities.runner import Runner
 from tieline.capabilities.study.evaluation import CaseRow, Evaluation, KindRow, ModelRow, RunRow
 from tieline.common.errors import InputError
 from tieline.common.table import Table
@@ -32,8 +30,8 @@ def evaluate(
     Each run is appended to `log` as it ends, and those that are there already are not run again.
     """
     planners: dict[str, ModelOptions | None] = {BUILT_IN: None, **{m.name: m for m in models}}
-    for options in models:
-        Coordinator(Runner(), options)  # a wrong name or a missing key ends it before any work
+    if models:
+        _check_models(models)
     # Shuffled, the same way each time, so that a run which is cut off is a fair sample.
     order = random.Random(0).sample(list(tasks), len(tasks))
     planned = [(name, task, n + 1) for name in planners for n in range(repeats) for task in order]
@@ -53,6 +51,16 @@ def evaluate(
             _append(log, f"{run.model_dump_json()}\n")
     keys = [(name, task.name, repeat) for name, task, repeat in planned]
     return _summed_up([done[key] for key in keys if key in done], len(tasks), repeats, len(keys))
+
+
+def _check_models(models: Sequence[ModelOptions]) -> None:
+    """A wrong name or a missing key ends it before any work."""
+    from tieline.agents.llm.connection import check_one_server
+    from tieline.agents.llm.team import Team
+
+    check_one_server(models)
+    for options in models:
+        Team(options)
 
 
 def _append(log: Path | None, text: str) -> None:

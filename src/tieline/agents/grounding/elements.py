@@ -24,6 +24,9 @@ class Key(NamedTuple):
     kind: str
     name: str
 
+    def __str__(self) -> str:
+        return self.name if self.kind == "name" else f"{self.kind} {self.name}"
+
 
 class Mention(NamedTuple):
     key: Key

@@ -15,7 +15,7 @@ _SPELLED = any_of(
     | (?:hundred|thousand|[mb]illion|trillion|dozen)(?:th)?s? | tens | \w+fold
     | half | halve[sd]? | twice | thrice | (?:doubl|tripl|trebl|quadrupl)(?:e[sd]?|ing)(?!.circuit)
     | (?:a|one)[ -](?:third|quarter|fifth|sixth|eighth|tenth) | (?:third|quarter|fifth|tenth)s
-    | (?<!the\s)(?<!this\s)(?<!that\s)(?<!any\s)(?<!which\s)one(?=[ -]\w)(?!\s(?:of|that|is)\b)
+    | (?<!the\s)(?<!this\s)(?<!that\s)(?<!any\s)(?<!which\s)one(?=[ -]\w)(?!\s(?:of|that|is|to)\b)
     """
 )
 _TYPED = re.compile(

@@ -30,7 +30,7 @@ def _check_element(clause: Passage, at: int) -> Iterator[Fault]:
             yield Fault(
                 "wrong_element",
                 f"{fact.reference} is of {', '.join(fact.elements)}, not of "
-                f"{mention.key.kind} {mention.key.name}. Find the right row with query_result.",
+                f"{mention.key}. Find the right row with query_result.",
             )
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from tieline.agents.grounding.facts import Fact
-from tieline.agents.grounding.prose import Fault, Passage, any_of
+from tieline.agents.grounding.prose import MARK, Fault, Passage, any_of
 from tieline.agents.grounding.references import last_quantity
 from tieline.capabilities.result import Result
 from tieline.common.table import Table
@@ -51,7 +51,6 @@ class _Claim(NamedTuple):
     yes: re.Pattern[str]
     no: re.Pattern[str]
     stored: Callable[[Fields], bool | None]
-    counted_in: str  # a clause with a figure from such a field counts cases, and judges nothing
 
 
 _CLAIMS = [
@@ -62,7 +61,6 @@ _CLAIMS = [
         ),
         any_of("insecure | unsafe | unsecure | non-compliant"),
         _is_secure,
-        "secure",
     ),
     _Claim(
         any_of(
@@ -73,13 +71,11 @@ _CLAIMS = [
         ),
         any_of("(?!)"),
         _is_within_limits,
-        "violation|secure",
     ),
     _Claim(
         any_of("converge[sd]? | solve[sd] | feasible"),
         any_of(r"diverge[sd]? | infeasible | no\ssolution"),
         _is_solved,
-        "diverged|solved",
     ),
 ]
 
@@ -99,32 +95,37 @@ def check_verdicts(sentence: Passage, results: Sequence[Result], request: str) -
 
 
 def _check_claim(claim: _Claim, clause: Passage, evidence: list[Fields]) -> Iterator[Fault]:
-    if any(re.search(claim.counted_in, fact.name) for fact in clause.numbers.values()):
-        return
     stored = next((v for fields in evidence if (v := claim.stored(fields)) is not None), None)
     for pattern, meaning in ((claim.yes, True), (claim.no, False)):
         for found in pattern.finditer(clause.text):
             before = clause.text[: found.start()]
             claimed = meaning != (len(_NEGATION.findall(before)) % 2 == 1)
-            if claimed != stored and not _OPEN_QUESTION.search(before):
+            # "{count} outages are secure" counts some, and judges no whole.
+            counts = any(
+                type(f.value) is int for at, f in clause.numbers.items() if at < len(before)
+            )
+            if claimed != stored and not counts and not _OPEN_QUESTION.search(before):
                 finding = "No result shows that" if stored is None else "The result says otherwise"
-                yield Fault("verdict", f'"{before[-40:]}{found[0]}": {finding}.')
+                yield Fault("verdict", f'"{before[-40:].replace(MARK, "…")}{found[0]}": {finding}.')
 
 
 _DIRECTIONS = {
     1: any_of(
-        """rose | risen | rises | increase[sd] | grew | grown | grows | climb(?:s|ed) | raise[sd]
-        | (?:went|goes|gone|is|are) up | up(?= from| by) | higher | greater | more expensive
-        | dearer | an increase | a rise | adds | jump(?:s|ed)"""
+        """rose | risen? | rises | increase[sd]? | grew | grown? | grows | climb(?:s|ed)? | adds
+        | raise[sd]? | (?:went|go|goes|gone|is|are) up | up(?= from| by) | higher | greater
+        | more expensive | dearer | jump(?:s|ed)?"""
     ),
     -1: any_of(
-        """fell | fallen | falls | decrease[sd] | drop(?:s|ped) | decline[sd] | reduce[sd]
-        | (?:went|goes|gone|is|are) down | down(?= from| by) | lower(?:s|ed)?(?! bound| limit)
-        | cheaper | a decrease | a reduction | a drop | a fall
-        | save[sd](?! to| as| in) | a saving"""
+        """fell | fall(?:s|en)? | decrease[sd]? | drop(?:s|ped)? | decline[sd]? | reduce[sd]?
+        | (?:went|go|goes|gone|is|are) down | down(?= from| by) | cheaper | a reduction | a saving
+        | lower(?:s|ed)?(?! bound| limit) | save[sd]?(?! to| as| in| the| it)"""
     ),
-    0: any_of("unchanged | (?:stay(?:s|ed)|remain(?:s|ed)|is|are) the same | no change"),
+    0: any_of("unchanged | (?:stay(?:s|ed)?|remain(?:s|ed)?|is|are) the same | no change"),
 }
+# What stands before such a word where it is advice, or about the study, and no finding.
+_NO_FINDING = re.compile(
+    r"(?i)(^|\b(to|could|can|may|might|should|you|(network|case|study) (is|was|stays)))\s*$"
+)
 _BASE = any_of("from | than | was | were | against | versus | vs | compared")
 _EDITED = any_of("load | demand | inflows? | rating | limit | output | capacity | storage")
 
@@ -138,6 +139,8 @@ def _check_direction(clause: Passage, sentence: Passage, request: str) -> Iterat
     found.sort(key=lambda pair: pair[0].start())
     word, claimed = next((p for p in reversed(found) if p[0].start() < first_figure), found[0])
     echoes = not clause.numbers and _EDITED.search(clause.text) and not last_quantity(clause.text)
+    if not sentence.numbers and _NO_FINDING.search(clause.text[: word.start()]):
+        return
     if echoes and _EDITED.search(request):
         return  # "The load was raised": what the user asked for, and no finding
     stored = _direction(clause)
@@ -172,6 +175,8 @@ def _stored_direction(fact: Fact) -> int | None:
     if fact.table is None and isinstance(verdicts, Mapping) and fact.name in verdicts:
         return {"rose": 1, "fell": -1, "unchanged": 0}[verdicts[fact.name]]
     change = fact.value if fact.is_change else None
+    if fact.name.startswith("saving"):
+        change = -fact.value
     if fact.name.startswith("after_"):
         change = fact.fields.get(fact.name.replace("after_", "change_"))
     return None if change is None else _sign(change, math.isclose(change, 0, abs_tol=1e-6))

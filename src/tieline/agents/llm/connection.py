@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -60,6 +60,7 @@ def connect(choice: ModelChoice, options: ModelOptions) -> Model:
     if options.url and urlsplit(options.url).scheme not in ("http", "https"):
         raise ModelFailure(f"{options.url} is not a server's URL, such as {_OLLAMA_URL}.")
     try:
+        check_one_server([options])
         name = choice if _has_provider(choice) or not options.url else f"{_OWN_SERVER}:{choice}"
         if not _has_provider(name):
             raise ModelFailure(
@@ -72,6 +73,21 @@ def connect(choice: ModelChoice, options: ModelOptions) -> Model:
         # The library's advice goes on to its own Python arguments, which users here cannot pass.
         advice = str(error).partition(" or pass it")[0].replace("`", "").rstrip(".")
         raise ModelFailure(f"The model {choice} cannot be used. {advice}.") from None
+
+
+def check_one_server(all_options: Sequence[ModelOptions]) -> None:
+    """One URL is one server: it must not get the key of a model that lives elsewhere."""
+    names = [name for each in all_options if each.url for name in (each.model, each.light_model)]
+    providers = {
+        name.partition(":")[0] if _has_provider(name) else ""
+        for name in names
+        if isinstance(name, str)
+    }
+    if len(providers) > 1:
+        raise ModelFailure(
+            "--model-url names one server, and the models are of several providers. Leave it out, "
+            "and set OLLAMA_BASE_URL, OPENAI_BASE_URL or ANTHROPIC_BASE_URL."
+        )
 
 
 def _has_provider(name: str) -> bool:
