@@ -71,9 +71,11 @@ def likeliest_assignment(request: str) -> Assignment:
 
 
 def hint(request: str) -> str:
-    """In place of the list of all tools, for which a small model has no room."""
-    tool = _likeliest_tool(request)
-    return f"Perhaps for the {tool.area} specialist, which has {tool.name}.\n"
+    """In place of the list of all tools, for which a small model has no room.
+
+    It names no tool, or the model would give that name as the task.
+    """
+    return f"Perhaps for the {_likeliest_tool(request).area} specialist.\n"
 
 
 def _likeliest_tool(request: str) -> Capability:

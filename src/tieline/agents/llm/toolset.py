@@ -30,14 +30,26 @@ def _tool(capability: Capability, invoke: Invoke, is_compact: bool) -> Tool[Any]
     del schema["title"]
     description = " ".join(capability.description.split())
     if is_compact:
-        description = capability.headline
-        for name, argument in schema["properties"].items():
-            # The instructions say once what `case` is.
-            if (about := argument.pop("description", "")) and name != "case":
-                argument["description"] = about.partition(". ")[0]
+        description, schema = capability.headline, _shortened(schema)
     return Tool.from_schema(
         call, capability.name, description, schema, sequential=True, strict=False
     )
+
+
+def _shortened(schema: JsonSchemaValue) -> JsonSchemaValue:
+    """Without optional groups of settings, such as criteria, and with one sentence on the rest."""
+    kept = {
+        name: argument
+        for name, argument in schema["properties"].items()
+        if "$ref" not in argument or name in schema.get("required", ())
+    }
+    for name, argument in kept.items():
+        # The instructions say once what `case` is.
+        if (about := argument.pop("description", "")) and name != "case":
+            argument["description"] = about.partition(". ")[0]
+    if "$ref" not in str(kept):
+        schema.pop("$defs", None)
+    return schema | {"properties": kept}
 
 
 class _CompactSchema(GenerateJsonSchema):
