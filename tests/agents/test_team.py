@@ -11,7 +11,7 @@ import tieline
 from tests.agents.scripted import Scripted, call, plan
 from tieline.agents.llm.arguments import names_case
 from tieline.agents.llm.history import trim_replies
-from tieline.agents.llm.specialists import SPECIALISTS
+from tieline.agents.llm.specialists import SPECIALISTS, by_relevance, likeliest_specialist
 from tieline.agents.llm.team import MOST_MODEL_TURNS
 from tieline.capabilities import registry
 from tieline.capabilities.grid.selection import grid_case
@@ -305,3 +305,15 @@ def test_keys_alone_load_no_model_library():
         "assert not {'pydantic_ai', 'openai', 'anthropic'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_each_example_leads_a_small_model_to_its_capability():
+    missed = [
+        (example, each.name)
+        for one in SPECIALISTS.values()
+        for each in one.capabilities
+        for example in each.examples
+        if each not in by_relevance(one.capabilities, example)[:3]
+    ]
+    assert missed == []
+    assert likeliest_specialist("Solve IEEE 14").area == "opf"

@@ -6,9 +6,8 @@ from pydantic import BaseModel, Field
 from pydantic_ai import NativeOutput, ToolOutput
 from pydantic_ai.models import Model
 
-from tieline.agents.llm.specialists import SPECIALISTS, by_relevance
+from tieline.agents.llm.specialists import SPECIALISTS, likeliest_specialist
 from tieline.agents.workflow import Assignment
-from tieline.capabilities.registry import Capability, all_capabilities
 
 _MOST_STEPS = 8
 
@@ -67,7 +66,7 @@ def assignments(plan: Plan, request: str) -> list[Assignment]:
 
 def likeliest_assignment(request: str) -> Assignment:
     """For a model that makes no plan: the specialist whose tools fit the request's words best."""
-    return Assignment(specialist=_likeliest_tool(request).area, task=request)
+    return Assignment(specialist=likeliest_specialist(request).area, task=request)
 
 
 def hint(request: str) -> str:
@@ -75,9 +74,4 @@ def hint(request: str) -> str:
 
     It names no tool, or the model would give that name as the task.
     """
-    return f"Perhaps for the {_likeliest_tool(request).area} specialist.\n"
-
-
-def _likeliest_tool(request: str) -> Capability:
-    offered = [each for each in all_capabilities().values() if each.area in SPECIALISTS]
-    return by_relevance(offered, request)[0]
+    return f"Perhaps for the {likeliest_specialist(request).area} specialist.\n"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
+from tieline.agents.builtin.planner import MOST_TOKENS
 from tieline.agents.builtin.words import (
     CONNECTOR_FORMS,
     FILLER_FORMS,
@@ -15,6 +16,7 @@ from tieline.agents.builtin.words import (
 )
 from tieline.capabilities.registry import Capability, all_capabilities
 
+_EXAMPLE_WEIGHT = 8
 _IDLE = FILLER_FORMS | CONNECTOR_FORMS | {"case", "ieee"}
 
 
@@ -81,36 +83,52 @@ def instructions(specialist: Specialist, writes_answer: bool) -> str:
 
 
 def by_relevance(capabilities: Sequence[Capability], text: str) -> list[Capability]:
-    """Those that share the rarest words with a text come first (BM25, with each word once).
+    """Those that share the rarest words with a text come first, and those with a like example.
 
-    score = Σ ln(1 + N / n_word) / (0.75 + 0.25 × length / mean length)
+    score = Σ ln(1 + N / n_word) / (0.75 + 0.25 × length / mean length) + weight × likeness
+
+    The sum is BM25 with each word once; the likeness is the best example's Jaccard index.
     """
     vocabularies = [_vocabulary(each.name) for each in capabilities]
-    known = _IDLE.union(*(words for words, _ in vocabularies))
-    asked = {token.form for token in correct_spelling(tokenize(text)[:400], known)}
-    mean_length = sum(len(words) for words, _ in vocabularies) / len(vocabularies)
-    rarity = {
-        word: math.log(1 + len(vocabularies) / count)
-        for word in asked
-        if (count := sum(word in words for words, _ in vocabularies))
-    }
+    asked = _asked(text)
+    mean_length = sum(map(len, vocabularies)) / len(vocabularies)
+    counts = {word: sum(word in words for words in vocabularies) for word in asked}
 
     def score(capability: Capability) -> float:
-        words, telling = _vocabulary(capability.name)
-        shared = sum(rarity[word] * (1 + (word in telling)) for word in asked & words)
-        return shared / (0.75 + 0.25 * len(words) / mean_length)
+        words = _vocabulary(capability.name)
+        shared = sum(math.log(1 + len(vocabularies) / counts[word]) for word in asked & words)
+        examples = map(_words, [capability.name, *capability.examples])
+        likeness = max(len(asked & each) / (len(asked | each) or 1) for each in examples)
+        return shared / (0.75 + 0.25 * len(words) / mean_length) + _EXAMPLE_WEIGHT * likeness
 
     return sorted(capabilities, key=score, reverse=True)
 
 
+def likeliest_specialist(text: str) -> Specialist:
+    """Of those who know most of a text's words, the one with the most relevant capability."""
+    asked = _asked(text)
+    known = {
+        one: len(asked & frozenset().union(*(_vocabulary(each.name) for each in one.capabilities)))
+        for one in SPECIALISTS.values()
+    }
+    able = [one for one, count in known.items() if count == max(known.values())]
+    offered = {each.name: each for one in able for each in one.capabilities}
+    best = by_relevance(list(offered.values()), text)[0]
+    return next(one for one in able if best in one.capabilities)
+
+
+def _asked(text: str) -> set[str]:
+    known = _IDLE.union(*map(_vocabulary, all_capabilities()))
+    tokens = correct_spelling(tokenize(text)[:MOST_TOKENS], known)
+    return {token.form for token in tokens if token.kind == "word"} - _IDLE
+
+
 @cache
-def _vocabulary(name: str) -> tuple[frozenset[str], frozenset[str]]:
-    """All the words that describe a capability, and those of its name and examples."""
-    capability = all_capabilities()[name]
+def _vocabulary(name: str) -> frozenset[str]:
+    each = all_capabilities()[name]
+    return _words(" ".join([name, each.description, *each.examples, *each.phrasings]))
 
-    def words(*texts: str) -> frozenset[str]:
-        text = re.sub(r"\{.*?\}", " ", " ".join(texts))
-        return frozenset(map(form_of, re.findall(r"(?i)n-?1|[a-z]+", text))) - _IDLE
 
-    telling = words(name, *capability.examples)
-    return telling | words(capability.description, *capability.phrasings), telling
+def _words(text: str) -> frozenset[str]:
+    without_slots = re.sub(r"\{.*?\}", " ", text)
+    return frozenset(map(form_of, re.findall(r"(?i)n-?1|[a-z]+", without_slots))) - _IDLE
