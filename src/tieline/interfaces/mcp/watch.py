@@ -57,7 +57,7 @@ class Watch:
             if report is None:
                 return
             label, done, total = report
-            if label != last[0] or done < last[1]:
+            if done < last[1] or total != last[2]:
                 earlier_stages = sent
             last, sent = report, max(earlier_stages + done, sent + _SIGN_OF_LIFE)
             await notify(sent, None if total is None else max(earlier_stages + total, sent), label)
