@@ -1,15 +1,12 @@
 """Run SDDP until a rule stops it."""
 
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from tieline.common.clock import Stopwatch
 from tieline.common.errors import InputError
+from tieline.common.interrupt import deferred_interrupt
 from tieline.common.workers import ONE_THREAD, Workers
 from tieline.hydro.case import HydroCase
 from tieline.hydro.inflows import InflowModel, fit_model, sample_paths
@@ -61,7 +58,7 @@ def train(
     if before + (options.iterations or 1) > MAX_ITERATIONS:
         raise InputError(f"A policy takes at most {MAX_ITERATIONS:,} iterations in all.")
     reason: StopReason | None = None
-    with _deferred_interrupt() as interrupted:
+    with deferred_interrupt() as interrupted:
         while not reason:
             sddp.iterate()
             done = len(sddp.bounds) - before
@@ -134,25 +131,3 @@ class _StoppingRule:
         samples = sample_count(self._case, policy, CHECK_SAMPLES)
         check = simulate_as_trained(self._case, policy, samples, len(bounds), self._workers)
         return check.mean_cost - check.margin <= bounds[-1] + STALL * abs(bounds[-1])
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C into a flag, so that no cut is left half made. A second one raises."""
-    interrupted = threading.Event()
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-    ):
-        yield interrupted
-        return
-
-    def note(*_: object) -> None:
-        interrupted.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
