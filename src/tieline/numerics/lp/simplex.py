@@ -223,15 +223,26 @@ def _write_cut(p: Program, cuts: Cuts, w: Workspace, rows: int, row: int, cut: i
 
 
 @inlined
+def _guess_states(p: Program, w: Workspace) -> None:
+    """Half way between their bounds. The cut that is highest there makes a good first one."""
+    for state in range(p.states):
+        ends = w.costs.point[_first_point(p, state)], w.costs.point[_first_point(p, state + 1) - 2]
+        w.value[state] = 0.5 * (ends[0] + ends[1])
+
+
+@inlined
 def _optimise(p: Program, cuts: Cuts, w: Workspace, rows: int) -> tuple[bool, int]:
     """Pivot and bring in cuts until nothing is violated. Also returns the rows now in use."""
     t, theta = w.tableau, len(p.offset.base)
     tolerance, price_tolerance = _TOLERANCE * p.amount_scale, _PRICE_TOLERANCE * p.price_scale
     tableau.refresh(t, w.costs, rows)
     for _ in range(_STEPS_PER_VARIABLE * len(w.value)):
-        row = tableau.worst_row(t, rows, tolerance)
+        is_bare = rows + p.columns == theta
+        row = -1 if is_bare else tableau.worst_row(t, rows, tolerance)
         if row < 0:
             _read_values(w, rows)
+            if is_bare:
+                _guess_states(p, w)
             cut = _most_violated(p, cuts, w, 2 * tolerance)
             if cut < 0:
                 return True, rows

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tieline.numerics.lp.highs import HighsProgram
 
 # The entries of a tableau beyond which sparse algebra wins (docs/benchmarks/sddp.md).
-LARGEST_TABLEAU = 4_000_000
+LARGEST_TABLEAU = 600_000
 
 
 class UnsolvedError(ArithmeticError):
