@@ -1,11 +1,14 @@
 from dataclasses import fields, replace
+from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tests.grid import plain_newton
+from tieline.common.errors import InputError
 from tieline.common.workers import Workers
 from tieline.grid.flow.ac import solve_power_flow
 from tieline.grid.readers import load_network
@@ -17,7 +20,6 @@ from tieline.grid.security.outages import grouped_outages, single_outages
 from tieline.grid.security.sweep import sweep
 from tieline.grid.security.violations import Kind
 
-quick = settings(max_examples=40, deadline=None, derandomize=True)
 PER_OUTAGE = [
     field.name
     for field in fields(Findings)
@@ -89,7 +91,6 @@ def check_against_plain_newton(network, groups, criteria):
             assert found.max_voltage_pu[k] == pytest.approx(voltages.max(), abs=1e-5)
 
 
-@quick
 @given(
     st.integers(0, 10**6),
     st.booleans(),
@@ -109,7 +110,6 @@ def test_classic_cases_match_plain_newton(case):
     check_against_plain_newton(network, singles_and_groups(network, 1), Criteria())
 
 
-@quick
 @given(st.integers(0, 10**6), st.booleans())
 def test_the_state_after_an_outage_passes_the_independent_check(seed, q_limits):
     network, criteria = plain_newton.random_network(seed), Criteria(q_limits=q_limits)
@@ -123,8 +123,7 @@ def test_the_state_after_an_outage_passes_the_independent_check(seed, q_limits):
         if point is not None and point.topology.buses.any():
             live = point.topology.buses
             assert point.vm_pu[live].min() == pytest.approx(found.min_voltage_pu[k], abs=1e-12)
-            served_pu = after.network.buses.p_load_pu[live].sum()
-            lost_mw = 100 * (network.buses.p_load_pu.sum() - served_pu)
+            lost_mw = 100 * (network.buses.p_load_pu.sum() - served_pu(after.network, point))
             assert lost_mw == pytest.approx(found.lost_load_mw[k], abs=1e-6)
 
 
@@ -170,3 +169,62 @@ def test_no_violation_is_dropped_when_there_are_very_many(case300):
     assert len(sweep(network, base, outages.take([last]), tight).violations) == len(
         whole.violations_of(last)
     )
+
+
+def test_a_sweep_with_more_violations_than_can_be_kept_is_refused(case300, monkeypatch):
+    network, base, outages, whole = case300
+    monkeypatch.setattr(sweep_module, "MOST_VIOLATIONS", len(whole.violations) - 1)
+    with pytest.raises(InputError, match="Loosen the criteria"):
+        sweep(network, base, outages, Criteria())
+
+
+def test_the_ranking_follows_the_documented_points():
+    network = load_network("case39")
+    base = solve_power_flow(network)
+    found = sweep(network, base, single_outages(network, base.point.topology), Criteria())
+    for k in np.flatnonzero(found.status != Status.DIVERGED):
+        points = 10 + found.lost_load_mw[k] if found.lost_load_mw[k] else 0
+        mine = found.violations_of(k)
+        for kind, value, excess in zip(mine.kind, mine.value, mine.excess, strict=True):
+            if kind == Kind.OVERLOAD:
+                depth, marginal = excess + 2 * min(excess, max(0, value - 110)), excess <= 1
+            else:
+                depth, marginal = (
+                    excess * (500 if kind == Kind.LOW_VOLTAGE else 250),
+                    excess <= 0.005,
+                )
+            points += depth / 10 if marginal else 2 + depth
+        assert found.points[k] == pytest.approx(points)
+    order = [(found.effect[k], np.nan_to_num(found.points[k]).round(3)) for k in found.ranking]
+    assert order == sorted(order, reverse=True)
+    assert set(found.effect) >= {Effect.NONE, Effect.MARGINAL, Effect.VIOLATIONS}
+
+
+@pytest.mark.parametrize(
+    "file", ["dc-line/case.m", "dispatchable-load/case.m", "islands/fed.m", "psse-raw/case.raw"]
+)
+def test_every_pair_of_outages_balances_with_the_rarer_equipment(file):
+    network = load_network(Path(__file__).parents[1] / "cases/grid" / file)
+    tight = replace(network.generators, p_max_pu=network.generators.p_max_pu * 0.7)
+    network = replace(network, generators=tight)
+    base, count = solve_power_flow(network), len(network.branches)
+    groups = [
+        (None, [k for k in pair if k < count], [k - count for k in pair if k >= count])
+        for pair in combinations(range(count + len(tight)), 2)
+    ]
+    outages = grouped_outages(network, groups)
+    found = sweep(network, base, outages, Criteria())
+    assert found.shed_load_mw.any() and len(found.islanded_bus)
+    assert not network.buses.is_star_point[found.islanded_bus].any()
+    for k, after in enumerate(aftermaths(network, base, outages, Criteria())):
+        assert (after.flow.point is None) == (found.status[k] == Status.DIVERGED), groups[k]
+        if after.flow.point:
+            lost_pu = served_pu(network, base.point) - served_pu(after.network, after.flow.point)
+            assert found.lost_load_mw[k] == pytest.approx(100 * lost_pu, abs=1e-6)
+            again = solve_power_flow(after.network).point if after.flow.point.vm_pu.any() else None
+            assert not again or again.vm_pu == pytest.approx(after.flow.point.vm_pu, abs=1e-5)
+
+
+def served_pu(network, point):
+    bidding_pu = point.p_generator_pu[network.generators.is_dispatchable_load].sum()
+    return network.buses.p_load_pu[point.topology.buses].sum() - bidding_pu

@@ -84,7 +84,18 @@ def branch_names(network: Network) -> Texts:
             *(column.tolist() for column in columns), strict=True
         )
     ]
+    for winding in np.flatnonzero(network.buses.is_star_point[branches.to_bus]).tolist():
+        whole = three_winding_name(network, branches.to_bus[winding])
+        names[winding] = f"{whole} winding {numbers[branches.from_bus[winding]]}"
     return np.array(names, dtype=object)
+
+
+def three_winding_name(network: Network, star_point: int) -> str:
+    """Such as "transformer 105-108-109"."""
+    windings = np.flatnonzero(network.branches.to_bus == star_point)
+    terminals = "-".join(map(str, network.buses.number[network.branches.from_bus[windings]]))
+    circuit = network.branches.circuit[windings[0]]
+    return f"transformer {terminals}" + ("" if circuit == "1" else f" circuit {circuit}")
 
 
 def generator_names(network: Network) -> Texts:

@@ -6,7 +6,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from tieline.capabilities.context import Context
+from tieline.capabilities.grid.collapse import diagnosis
 from tieline.capabilities.grid.contingency_result import (
+    SHOWN,
     ContingencyAnalysisResult,
     SecondContingencyResult,
     count_outages,
@@ -41,6 +43,8 @@ from tieline.grid.security.outages import (
 
 ScopeArgument = Annotated[Scope, Field(description="Which elements go out, one at a time.")]
 
+# Past this, diagnosing the worst outages would take longer than the sweep.
+_MOST_BUSES_DIAGNOSED_UNASKED = 3000
 _SCOPE = "((line | transformer) {outages=branches} | (generator | unit) {outages=generators})"
 _SCOPE_OPTION = f"(for! | on! | of! | only | with) [all | only | every] {_SCOPE} [outage] [only]"
 _STUDY = "(analysis | study | check | screening | sweep | assessment | scan | test)"
@@ -149,11 +153,15 @@ def sweep_fields(
             raise InputError(f"{network.name} has no {scope} in service, so none can go out.")
     found = sweep(network, flow, outages, criteria, workers)
     table, solved = outage_table(network, found, criteria), found.status != Status.DIVERGED
+    shown = found.ranking[: SHOWN if len(network.buses) <= _MOST_BUSES_DIAGNOSED_UNASKED else 0]
     return {
         "status": "solved",
         "secure": not len(found.inherited) and (found.status == Status.SECURE).all(),
         "counts": count_outages(table),
         "outages": table,
+        "diagnoses": [
+            diagnosis(network, flow, outages.take([k]), criteria) for k in shown if not solved[k]
+        ],
         "base_violations": violation_table(network, found.inherited),
         "max_mismatch_pu": found.max_mismatch_pu[solved].max() if solved.any() else None,
         "sweep_seconds": found.sweep_seconds,
@@ -167,6 +175,7 @@ def _nothing_swept(status: str) -> dict[str, Any]:
         "secure": False,
         "counts": count_outages(table),
         "outages": table,
+        "diagnoses": [],
         "base_violations": Table.from_rows(ViolationRow, []),
         "max_mismatch_pu": None,
         "sweep_seconds": 0.0,

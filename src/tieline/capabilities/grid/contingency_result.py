@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
+from tieline.capabilities.grid.collapse import Diagnosis
 from tieline.capabilities.grid.outage_tables import OutageRow, show_ranking
 from tieline.capabilities.grid.violation_tables import ViolationRow, violation_words
 from tieline.capabilities.result import Result
@@ -94,6 +95,7 @@ class ContingencyAnalysisResult(OutageStudy):
     scope: str = Field(description="all, branches, generators, or the contingency file's name.")
     counts: OutageCounts
     outages: Table[OutageRow] = Field(description="Worst first.")
+    diagnoses: list[Diagnosis] = Field(description="Of the first outages, if they diverged.")
     base_violations: Table[ViolationRow] = Field(description="Those with nothing out.")
     max_mismatch_pu: float | None = Field(description="The largest of any solved outage.")
     sweep_seconds: float
@@ -132,7 +134,12 @@ class ContingencyAnalysisResult(OutageStudy):
         if self.counts.harmful:
             say.at("counts").text(_breakdown(self.counts))
         self.say_if_unrated(say)
-        show_ranking(say, self.outages, min(SHOWN, self.counts.total - self.counts.harmless or 3))
+        show_ranking(
+            say,
+            self.outages,
+            min(SHOWN, self.counts.total - self.counts.harmless or 3),
+            self.diagnoses,
+        )
         if count := len(self.base_violations):
             worst = violation_words(say, "base_violations", self.base_violations, 0)
             say.text(
@@ -193,7 +200,7 @@ class SecondContingencyResult(ContingencyAnalysisResult):
         if self.status != "solved":
             say.finding(
                 "No second outage was studied: without {first_outage}, {case_name} has no "
-                "power-flow solution. Analyse that outage first."
+                "power-flow solution, or no generator left. Analyse that outage first."
             )
             return
         say.finding(self.verdict("With {first_outage} out, {case_name}"))

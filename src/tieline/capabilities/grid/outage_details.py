@@ -1,12 +1,13 @@
 """Questions about particular outages. After a sweep they are answered from it, with no solve."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from tieline.capabilities.context import Context
-from tieline.capabilities.grid.contingencies import latest_sweep, sweep_fields
+from tieline.capabilities.grid.collapse import Diagnosis, diagnosis, diagnosis_words
+from tieline.capabilities.grid.contingencies import latest_sweep
 from tieline.capabilities.grid.contingency_result import (
     Base,
     ContingencyAnalysisResult,
@@ -15,27 +16,32 @@ from tieline.capabilities.grid.contingency_result import (
 from tieline.capabilities.grid.outage_setup import (
     CRITERIA_OPTIONS,
     BaseArgument,
+    BaseCase,
     CriteriaArgument,
     Element,
     base_case,
     named_outage,
 )
-from tieline.capabilities.grid.outage_tables import OutageRow, outage_fields, reason, show_ranking
+from tieline.capabilities.grid.outage_tables import (
+    OutageRow,
+    outage_fields,
+    outage_table,
+    reason,
+    show_ranking,
+)
 from tieline.capabilities.grid.selection import GRID, BusNumber, Circuit, GridCase, Unit, grid_case
-from tieline.capabilities.grid.violation_tables import show_violations
+from tieline.capabilities.grid.violation_tables import NOTICEABLE_MW, show_violations
 from tieline.capabilities.registry import capability
 from tieline.common.errors import InputError
 from tieline.common.table import Nested, Table
 from tieline.grid.network import Network
 from tieline.grid.security.criteria import Criteria
-from tieline.grid.security.findings import Effect, worst_first
 from tieline.grid.security.outages import Outages, element_names
 from tieline.report.summary import Summary
 
 Name = Annotated[str | None, Field(description="A row's name in the last sweep, such as a label.")]
 Rank = Annotated[int | None, Field(ge=1, description="A place in the last sweep; 1 is the worst.")]
 
-_NOTICEABLE_MW = 0.05
 _ASK = "(analyze | <run> | simulate | study | check | evaluate | examine | explain | test | detail)"
 _HAPPENS = "(happen | would happen | will happen | what! if | what! about)"
 
@@ -50,6 +56,7 @@ class OutageChoice(Element):
 class OutageAnalysis(OutageRow, OutageStudy):
     sweep_result_id: str | None = Field(description="The sweep that it was read from, if any.")
     ranked_outages: int | None
+    diagnosis: Diagnosis | None = Field(description="If it diverged.")
 
     @property
     def has_no_solution(self) -> bool:
@@ -57,7 +64,12 @@ class OutageAnalysis(OutageRow, OutageStudy):
 
     def summarize(self, say: Summary) -> None:
         say.finding("Losing {name} {reason}.", reason=reason(say, dict(self)))
-        say.text(" ".join(self._details()))
+        words = (
+            {"diagnosis": diagnosis_words(say.at("diagnosis"), self.diagnosis)}
+            if self.diagnosis
+            else {}
+        )
+        say.text(" ".join(self._details()), **words)
         self.say_if_unrated(say)
         show_violations(say, "violations", self.violations, 8, before=True)
         self.say_assumptions(say)
@@ -70,8 +82,8 @@ class OutageAnalysis(OutageRow, OutageStudy):
 
     def _details(self) -> list[str]:
         details = ["It ranks {rank} of {ranked_outages} outages."] * bool(self.rank)
-        if self.status == "diverged":
-            return [*details, "Newton's method failed from two starts, the second one damped."]
+        if self.diagnosis:
+            return [*details, "{diagnosis}"]
         if self.kind == "branch":
             details.append("It carried {carried_mw}.")
         if self.max_loading_percent is not None:
@@ -86,7 +98,7 @@ class OutageAnalysis(OutageRow, OutageStudy):
         if self.status == "violations" and self.effect == "none":
             details.append("Violations of the base case remain.")
         for name in ("reference_excess_mw", "reference_excess_mvar"):
-            if abs(getattr(self, name)) > _NOTICEABLE_MW:
+            if abs(getattr(self, name)) > NOTICEABLE_MW:
                 details.append(f"The reference bus is {{{name}:abs}} past its own limit.")
         return details
 
@@ -133,29 +145,36 @@ def analysed(
     criteria: Criteria | None,
 ) -> OutageAnalysis:
     """What is not given is as in the last sweep of this network, whose row is used if it fits."""
-    last = context.fresh(ContingencyAnalysisResult, GRID)
+    last, known = context.fresh(ContingencyAnalysisResult, GRID), {}
     if last and last.status == "solved":
         given = criteria.model_dump(exclude_unset=True) if criteria else {}
         base, criteria = base or last.base, last.criteria.changed(given)
         row = _row_of(network, last.outages, outage)
         if row is not None and (base, criteria) == (last.base, last.criteria):
-            result = OutageAnalysis(
-                **last.study_fields(),
-                **outage_fields(last.outages, row),
-                sweep_result_id=last.result_id,
-                ranked_outages=len(last.outages),
-            )
-            return context.store(result, drawn_from=last)
+            known = outage_fields(last.outages, row)
+            known |= {"sweep_result_id": last.result_id, "ranked_outages": len(last.outages)}
+            found = last.diagnoses[row] if row < len(last.diagnoses) else None
+            if found or known["status"] != "diverged":
+                result = OutageAnalysis(**last.study_fields(), **known, diagnosis=found)
+                return context.store(result, drawn_from=last)
     start = base_case(context, network, base, criteria)
 
     def compute() -> OutageAnalysis:
-        table = sweep_fields(*start.solved, outage, start.criteria, context.workers.local)[
-            "outages"
-        ]
-        fields = outage_fields(table, 0) | {"rank": None}
-        return OutageAnalysis(**start.fields, **fields, sweep_result_id=None, ranked_outages=None)
+        fields = known or _solved_alone(start, outage)
+        diverged = fields["status"] == "diverged"
+        found = diagnosis(*start.solved, outage, start.criteria) if diverged else None
+        return OutageAnalysis(**start.fields, **fields, diagnosis=found)
 
-    return context.cached(OutageAnalysis, network, start.options | {"outage": outage}, compute)
+    options = start.options | {"outage": outage, "sweep_result_id": known.get("sweep_result_id")}
+    return context.cached(OutageAnalysis, network, options, compute)
+
+
+def _solved_alone(start: BaseCase, outage: Outages) -> dict[str, Any]:
+    from tieline.grid.security.sweep import sweep
+
+    network, flow = start.solved
+    table = outage_table(network, sweep(network, flow, outage, start.criteria), start.criteria)
+    return outage_fields(table, 0) | dict.fromkeys(["rank", "sweep_result_id", "ranked_outages"])
 
 
 @capability(
@@ -225,13 +244,14 @@ class WorstOutages(OutageStudy):
     sweep_result_id: str
     ranked_outages: int
     outages: Table[OutageRow]
+    diagnoses: list[Diagnosis] = Field(description="Of the first outages, which diverged.")
 
     def summarize(self, say: Summary) -> None:
         say.finding(
             "The worst of the {ranked_outages} outages of {case_name} is {outages[0].name}."
         )
         self.say_if_unrated(say)
-        show_ranking(say, self.outages, len(self.outages))
+        show_ranking(say, self.outages, len(self.outages), self.diagnoses)
         self.say_assumptions(say)
 
 
@@ -253,109 +273,6 @@ def list_worst_contingencies(
         sweep_result_id=last.result_id,
         ranked_outages=len(last.outages),
         outages=last.outages.head(count),
+        diagnoses=last.diagnoses[:count],
     )
     return context.store(result, drawn_from=last)
-
-
-Decider = Literal["divergence", "violations", "lost load", "overloads", "voltages", "tie"]
-_BECAUSE: dict[Decider, str] = {
-    "divergence": "an outage with no solution ranks above all that have one",
-    "violations": "it passes limits that the other only grazes or leaves alone",
-    "lost load": "it scores {worse.points} against {milder.points}, chiefly for lost load",
-    "overloads": "it scores {worse.points} against {milder.points}, chiefly for overloads",
-    "voltages": "it scores {worse.points} against {milder.points}, chiefly for voltages",
-    "tie": "they are equally severe, so the higher loading decides, then the power carried before",
-}
-_PARTS: dict[Decider, str] = {
-    "lost load": "lost_load_points",
-    "overloads": "overload_points",
-    "voltages": "voltage_points",
-}
-
-
-class OutageComparison(OutageStudy):
-    first_is_worse: bool
-    decided_by: Decider
-    worse: OutageRow
-    milder: OutageRow
-
-    def summarize(self, say: Summary) -> None:
-        say.finding(
-            ("Losing" if self.first_is_worse else "It is the other way round: losing")
-            + f" {{worse.name}} ranks above losing {{milder.name}}: {_BECAUSE[self.decided_by]}."
-        )
-        rows = {
-            "Rank": "rank",
-            "Top loading": "max_loading_percent",
-            "Low voltage": "min_voltage_pu",
-            "Lost load": "lost_load_mw",
-            "Points for overloads": "overload_points",
-            "Points for voltages": "voltage_points",
-            "Points for lost load": "lost_load_points",
-            "Severity": "points",
-        }
-        say.cells(
-            ["", say.fill("{worse.name}"), say.fill("{milder.name}")],
-            (
-                [label, f"{{worse.{name}}}", f"{{milder.{name}}}"]
-                for label, name in rows.items()
-                if (getattr(self.worse, name), getattr(self.milder, name)) != (None, None)
-            ),
-        )
-        for side in ("worse", "milder"):
-            about = say.at(side)
-            about.item("Losing {name} {reason}.", reason=reason(about, dict(getattr(self, side))))
-        self.say_assumptions(say)
-
-
-def _decider(worse: OutageRow, milder: OutageRow) -> Decider:
-    if worse.points is None or milder.points is None:
-        return "tie" if worse.points == milder.points else "divergence"
-    if worse.effect != milder.effect:
-        return "violations"
-    if round(worse.points, 3) == round(milder.points, 3):
-        return "tie"
-    return max(
-        _PARTS, key=lambda part: getattr(worse, _PARTS[part]) - getattr(milder, _PARTS[part])
-    )
-
-
-@capability(
-    "contingency",
-    phrasings=[
-        "[why] <choice:first> [ranked | rank] (worse | higher | more (critical | severe))"
-        " than <choice:second>",
-        "why [does] <choice:first> (ranked | rank) above <choice:second>",
-        "compare <loss> <element:first> (and | with | to | versus) <choice:second>",
-        "worse <choice:first> or <choice:second>",
-    ],
-    examples=["Why is line 8-5 worse than line 37-40?"],
-)
-def compare_contingencies(
-    context: Context, first: OutageChoice, second: OutageChoice, case: GridCase = None
-) -> OutageComparison:
-    """Say which of two outages is worse, and which part of the severity decides."""
-    network = grid_case(context, case)
-    outages = [chosen_outage(context, network, choice) for choice in (first, second)]
-    if np.array_equal(outages[0].element, outages[1].element):
-        raise InputError("Both name the same outage. Name two different ones.")
-    pair = [analysed(context, network, outage, None, None) for outage in outages]
-    figures = [
-        np.array([getattr(outage, name) for outage in pair], float)
-        for name in ("points", "max_loading_percent", "carried_mw")
-    ]
-    effect = np.array([Effect[outage.effect.upper()] for outage in pair])
-    order = worst_first(effect, *figures)
-    if pair[0].rank and pair[1].rank:
-        order = np.argsort([pair[0].rank, pair[1].rank])
-    worse, milder = (
-        OutageRow(**{name: getattr(pair[side], name) for name in OutageRow.model_fields})
-        for side in order
-    )
-    return OutageComparison(
-        **pair[0].study_fields(),
-        first_is_worse=order[0] == 0,
-        decided_by=_decider(worse, milder),
-        worse=worse,
-        milder=milder,
-    )

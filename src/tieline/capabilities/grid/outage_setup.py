@@ -13,12 +13,18 @@ from tieline.capabilities.grid.flow_tables import GridState, stored_point
 from tieline.capabilities.grid.opf import optimal_flow
 from tieline.capabilities.grid.power_flow import PowerFlowResult, power_flow
 from tieline.capabilities.grid.selection import BusNumber, Circuit, Unit
-from tieline.common.errors import InputError
+from tieline.common.errors import AmbiguousError, InputError
 from tieline.grid.flow.solution import PowerFlow, at_set_points_of
-from tieline.grid.naming import find_branch, find_generator
+from tieline.grid.naming import find_branch, find_bus, find_generator
 from tieline.grid.network import Network
 from tieline.grid.security.criteria import Criteria
-from tieline.grid.security.outages import Outages, element_names, grouped_outages
+from tieline.grid.security.outages import (
+    Group,
+    Outages,
+    element_names,
+    grouped_outages,
+    three_winding,
+)
 from tieline.grid.topology import find_topology
 
 BaseArgument = Annotated[
@@ -120,19 +126,44 @@ class Element(BaseModel):
     unit: Unit = None
 
 
+def _between(network: Network, one: int, other: int, circuit: str | None) -> Group:
+    """The branch that joins two buses or, failing that, the three-winding transformer."""
+    try:
+        return None, [find_branch(network, one, other, circuit)], []
+    except AmbiguousError:
+        raise
+    except InputError:
+        branches = network.branches
+        wound = network.buses.is_star_point[branches.to_bus] & branches.in_service
+        wound &= branches.circuit == circuit if circuit else True
+        at = [
+            branches.to_bus[wound & (branches.from_bus == find_bus(network, bus))]
+            for bus in (one, other)
+        ]
+        stars = np.intersect1d(at[0], at[1])
+        if len(stars) > 1:
+            raise AmbiguousError(
+                f"Several transformers join buses {one} and {other}. Which circuit do you mean?"
+            ) from None
+        if not len(stars):
+            raise
+        return three_winding(network, stars[0])
+
+
 def named_outage(network: Network, elements: list[Element]) -> Outages:
     """One outage of all these elements, each of which must be in service."""
-    branches, generators = [], []
+    label, branches, generators = None, [], []
     for element in elements:
         ends = element.from_bus, element.to_bus
         if ends[0] is not None and ends[1] is not None and element.bus is None:
-            branches.append(find_branch(network, ends[0], ends[1], element.circuit))
+            label, found, _ = _between(network, ends[0], ends[1], element.circuit)
+            branches += found
         elif ends == (None, None) and element.bus is not None:
             generators.append(find_generator(network, element.bus, element.unit))
         else:
             raise InputError("Name a branch by from_bus and to_bus, or a generator by bus.")
     outage, topology = (
-        grouped_outages(network, [(None, branches, generators)]),
+        grouped_outages(network, [(label if len(elements) == 1 else None, branches, generators)]),
         find_topology(network),
     )
     if (out := ~np.r_[topology.branches, topology.generators][outage.element]).any():

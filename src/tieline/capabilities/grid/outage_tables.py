@@ -5,7 +5,9 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
+from tieline.capabilities.grid.collapse import Diagnosis, diagnosis_words
 from tieline.capabilities.grid.violation_tables import (
+    NOTICEABLE_MW,
     ViolationRow,
     violation_table,
     violation_words,
@@ -19,8 +21,6 @@ from tieline.grid.security.findings import Effect, Findings, Status, lost_load_p
 from tieline.grid.security.outages import Outages, element_names, outage_names
 from tieline.grid.security.violations import Kind
 from tieline.report.summary import Summary
-
-_NOTICEABLE_MW = 0.05
 
 
 class OutageRow(Record):
@@ -49,8 +49,8 @@ class OutageRow(Record):
     severe_overloads: int
     voltage_violations: int
     marginal_violations: int
-    overload_points: float
-    voltage_points: float
+    overload_points: float | None
+    voltage_points: float | None
     lost_load_points: float
     carried_mw: float = Field(description="What it carried or produced before.")
     reference_excess_mw: float | None = Field(description="Past the reference bus's own limits.")
@@ -133,7 +133,8 @@ def _tallies(found: Findings, criteria: Criteria) -> dict[str, Any]:
         return np.bincount(violations.outage[chosen], minlength=count)
 
     def points(chosen: Bools) -> Any:
-        return np.bincount(violations.outage, violations.points * chosen, count).astype(float)
+        summed = np.bincount(violations.outage, violations.points * chosen, count)
+        return np.where(found.status == Status.DIVERGED, np.nan, summed)
 
     return {
         "overloads": number(is_overload & firm),
@@ -159,8 +160,8 @@ def reason(say: Summary, outage: dict[str, Any]) -> str:
         carried = "produced" if outage["kind"] == "generator" else "carried"
         parts.append(f"leaves no power-flow solution (it {carried} {{carried_mw}})")
     words = [say.fill(part) for part in parts] + _violations(say, outage)
-    if not words:
-        return "causes no violation" if outage["status"] == "secure" else "adds no violation"
+    if outage["effect"] == "none":
+        words.append("causes no violation" if outage["status"] == "secure" else "adds no violation")
     return " and ".join(words) if len(words) < 3 else f"{'; '.join(words[:-1])}; and {words[-1]}"
 
 
@@ -168,14 +169,14 @@ def _losses(outage: dict[str, Any]) -> list[str]:
     parts, cut_mw = [], outage["lost_load_mw"] - outage["shed_load_mw"]
     if outage["islanded_buses"]:
         lost = ["{lost_generation_mw} of generation"] * (
-            outage["lost_generation_mw"] > _NOTICEABLE_MW
+            outage["lost_generation_mw"] > NOTICEABLE_MW
         )
         lost += ["{lost_load_mw} of load"] * (cut_mw > 0 and not outage["shed_load_mw"])
         buses = "buses" if len(outage["islanded_buses"]) > 1 else "bus"
         parts.append(
             f"cuts off {buses} {{islanded_buses}}" + f" with {' and '.join(lost)}" * bool(lost)
         )
-    elif outage["lost_generation_mw"] > _NOTICEABLE_MW and outage["status"] != "diverged":
+    elif outage["lost_generation_mw"] > NOTICEABLE_MW and outage["status"] != "diverged":
         parts.append("takes away {lost_generation_mw}")
     if outage["shed_load_mw"]:
         parts.append("loses {lost_load_mw} of load, as the generators left cannot cover it")
@@ -187,21 +188,23 @@ def _losses(outage: dict[str, Any]) -> list[str]:
 def _violations(say: Summary, outage: dict[str, Any]) -> list[str]:
     table: Table[ViolationRow] = outage["violations"]
     is_overload, firm, parts = table["kind"] == "overload", ~table["marginal"], []
-    severe = " ({severe_overloads} severely)" * bool(outage["severe_overloads"])
-    for chosen, several in (
-        (is_overload & firm, f"overloads {{overloads}} branches{severe}, worst "),
-        (~is_overload & firm, "causes {voltage_violations} voltage violations, worst "),
+    severe = " ({severe_overloads} of them severely)" * bool(outage["severe_overloads"])
+    for chosen, one, several in (
+        (is_overload & firm, "leaves ", f"overloads {{overloads}} branches{severe}, worst "),
+        (~is_overload & firm, "puts ", "causes {voltage_violations} voltage violations, worst "),
     ):
         if chosen.any():
             worst = violation_words(say, "violations", table, int(chosen.argmax()))
-            parts.append((say.fill(several) if chosen.sum() > 1 else "leaves ") + worst)
-    if len(table) and not parts:
+            parts.append((say.fill(several) if chosen.sum() > 1 else one) + worst)
+    if outage["effect"] == "marginal":
         parts.append("grazes a limit, with " + violation_words(say, "violations", table, 0))
     return parts
 
 
-def show_ranking(say: Summary, outages: Table[OutageRow], count: int) -> None:
-    """The first rows of the field `outages`, and why each is there."""
+def show_ranking(
+    say: Summary, outages: Table[OutageRow], count: int, diagnoses: list[Diagnosis]
+) -> None:
+    """The first rows of the field `outages`, and why each is there, with its `diagnoses`."""
     top = outages.head(count)
     headers = {"rank": "#", "name": "Outage"}
     if np.isfinite(top["max_loading_percent"]).any():
@@ -210,4 +213,9 @@ def show_ranking(say: Summary, outages: Table[OutageRow], count: int) -> None:
     say.table("outages", headers, count)
     for row in range(len(top)):
         about = say.at("outages", row)
-        about.item("Losing {name} {reason}.", reason=reason(about, outage_fields(top, row)))
+        why = reason(about, outage_fields(top, row)) + "."
+        if row < len(diagnoses):
+            why += " " + diagnosis_words(say.at("diagnoses", row), diagnoses[row])
+        about.item("Losing {name} {why}", why=why)
+    if (top["status"] == "diverged").sum() > len(diagnoses):
+        say.text('For the diagnosis of one that diverged, ask "analyze the outage of" it.')

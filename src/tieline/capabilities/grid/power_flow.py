@@ -10,6 +10,7 @@ from tieline.capabilities.context import Context
 from tieline.capabilities.grid.flow_tables import GridState, state_fields
 from tieline.capabilities.grid.selection import GridCase, grid_case
 from tieline.capabilities.grid.violation_tables import (
+    NOTICEABLE_MW,
     ViolationRow,
     show_violations,
     violation_table,
@@ -25,8 +26,6 @@ from tieline.report.summary import Summary
 
 if TYPE_CHECKING:
     from tieline.grid.flow.solution import PowerFlow
-
-_NOTICEABLE_MW = 0.05
 
 
 class ReferenceRow(Record):
@@ -95,13 +94,13 @@ class PowerFlowResult(GridState):
                 "picked up" if reference["pickup_mw"] >= 0 else "backed off"
             )
             text += " {pickup_mw:abs} and gives {p_mw}"
-            if excess_mw[row] > _NOTICEABLE_MW:
+            if excess_mw[row] > NOTICEABLE_MW:
                 side = "above its maximum" if reference["excess_mw"] > 0 else "below its minimum"
                 text += f", which is {{excess_mw:abs}} {side}"
-            if abs(reference["excess_mvar"]) > _NOTICEABLE_MW:
+            if abs(reference["excess_mvar"]) > NOTICEABLE_MW:
                 text += "; its reactive output is {excess_mvar:abs} past its limit"
             say.at("references", row).text(text + ".")
-        if excess_mw.max() > _NOTICEABLE_MW:
+        if excess_mw.max() > NOTICEABLE_MW:
             say.text(
                 "So the set points ({scheduled_mw} in all) are not a dispatch that can be run."
                 + self._offers()

@@ -12,12 +12,13 @@ from tieline.grid.network import Network
 from tieline.grid.security.violations import Kind, Violations
 from tieline.report.summary import Summary
 
+NOTICEABLE_MW = 0.05  # or Mvar: less is not worth a sentence
 _KIND_NAMES = np.array([kind.name.lower() for kind in Kind], object)
 _WORDS = {
     "overload": "{name} at {loading_percent}",
-    "low_voltage": "{name} down at {voltage_pu}",
-    "high_voltage": "{name} up at {voltage_pu}",
-    "voltage_step": "a step of {step_pu} at {name}",
+    "low_voltage": "{name} at {voltage_pu}",
+    "high_voltage": "{name} at {voltage_pu}",
+    "voltage_step": "{name} through a step of {step_pu}",
 }
 
 

@@ -21,6 +21,7 @@ from tieline.grid.security.victims import Victims, corridors, tally_victims
 from tieline.report.summary import Summary
 
 _MOST_COSTLY_SHOWN = 3
+_VIOLATION_OF = {"rating": "overload", "voltage_max": "high_voltage", "voltage_min": "low_voltage"}
 
 
 class VictimRow(Record):
@@ -71,7 +72,7 @@ class CriticalElements(OutageStudy):
     def summarize(self, say: Summary) -> None:
         say.finding(self._verdict())
         self.say_if_unrated(say)
-        shared = {"outages": "Outages", "worst_outage": "Worst outage"}
+        shared = {"worst_outage": "Worst outage"}
         say.table(
             "corridors",
             {
@@ -109,7 +110,7 @@ class CriticalElements(OutageStudy):
                 "No outage of {case_name} takes a branch or bus more than marginally past a limit."
             )
         name = max(firm, key=lambda name: firm[name]["points"][0])
-        harm = "overloaded" if name == "corridors" else "outside its voltage limits"
+        harm = "overloaded" if name == "corridors" else "past a voltage limit"
         return (
             f"The first candidate for reinforcement in {{case_name}} is {{{name}[0].name}}, "
             f"{harm} in {{{name}[0].outages}} of {{outage_count}} outages."
@@ -147,7 +148,7 @@ class CriticalElements(OutageStudy):
     def _say_exposed(self, say: Summary) -> None:
         status = self.exposed["status"]
         for chosen, lead, words in (
-            (status == "diverged", "No solution exists without", "{name}"),
+            (status == "diverged", "No solution was found without", "{name}"),
             (status != "diverged", "Load is lost with", "{name} ({lost_load_mw})"),
         ):
             if rows := np.flatnonzero(chosen).tolist():
@@ -222,12 +223,13 @@ class _Stress:
         self.element = positions(self.violations["name"])
         self.worth = np.zeros(len(network.branches) + len(network.buses))
         self.price = np.full(len(network.buses), np.nan)
+        self.bound_as = np.full(len(self.worth), None)  # the violation that the binding limit is of
         if optimum:
             binding, numbers = optimum.binding_limits, network.buses.number
-            binding = binding.take(
-                np.isin(binding["limit"], ["rating", "voltage_max", "voltage_min"])
-            )
-            self.worth[positions(binding["name"])] = binding["worth_per_hour"]
+            binding = binding.take(np.isin(binding["limit"], list(_VIOLATION_OF)))
+            bound = positions(binding["name"])
+            self.worth[bound] = binding["worth_per_hour"]
+            self.bound_as[bound] = [_VIOLATION_OF[limit] for limit in binding["limit"]]
             self.price[np.isin(numbers, optimum.buses["bus"])] = optimum.buses["price_per_mwh"]
 
     def _tally(self, chosen: Any, victim_of: Ints) -> tuple[Table[Any], Ints, dict[str, Any]]:
@@ -271,6 +273,7 @@ class _Stress:
     def buses(self) -> Table[WeakBusRow]:
         first = len(self.network.branches)
         worst, element, columns = self._tally(self.element >= first, np.arange(len(self.worth)))
+        columns["worth_per_hour"][self.bound_as[element] != worst["kind"]] = np.nan
         return Table(
             **columns,
             bus=self.network.buses.number[element - first],

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from tieline.common.arrays import Ints, Texts
-from tieline.grid.naming import branch_names, generator_names
+from tieline.grid.naming import branch_names, generator_names, three_winding_name
 from tieline.grid.network import Network
 from tieline.grid.topology import Topology
 
@@ -68,11 +68,8 @@ def single_outages(network: Network, topology: Topology, scope: Scope = "all") -
 
 
 def three_winding(network: Network, star_point: int) -> Group:
-    windings = np.flatnonzero(network.branches.to_bus == star_point)
-    terminals = "-".join(map(str, network.buses.number[network.branches.from_bus[windings]]))
-    circuit = network.branches.circuit[windings[0]]
-    label = f"transformer {terminals}" + ("" if circuit == "1" else f" circuit {circuit}")
-    return label, windings.tolist(), []
+    windings = np.flatnonzero((network.branches.to_bus == star_point) & network.branches.in_service)
+    return three_winding_name(network, star_point), windings.tolist(), []
 
 
 def element_names(network: Network) -> Texts:

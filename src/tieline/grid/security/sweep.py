@@ -6,6 +6,7 @@ import numpy as np
 
 from tieline.common.arrays import Complexes, Floats, Ints
 from tieline.common.clock import Stopwatch
+from tieline.common.errors import InputError
 from tieline.common.workers import ONE_THREAD, Workers
 from tieline.grid.flow.batch import CAREFUL, FAST, Outcome, Problem, solve_batch
 from tieline.grid.flow.model import Model, Records, build_model, starting_state
@@ -24,6 +25,7 @@ from tieline.numerics.lane_lu import LANES
 # least, a second thread costs more than it saves.
 _MOST_WORK_A_CHUNK = 12_000_000
 _LEAST_WORK_A_CHUNK = 100_000
+MOST_VIOLATIONS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,7 @@ def sweep(
         outcome.rows[failed] = second.rows[failed]
         outcome.reference_power_pu[failed] = second.reference_power_pu[failed]
         outcome = outcome._replace(hits=np.concatenate([outcome.hits, second.hits]))
+    _limit_violations(len(outcome.hits))
     findings = _findings(plan, outcome, carried_mw, len(failed))
     return replace(findings, sweep_seconds=stopwatch.seconds)
 
@@ -103,8 +106,19 @@ def _carried_mw(plan: Plan) -> Floats:
     )
 
 
+def _limit_violations(count: int) -> None:
+    if count > MOST_VIOLATIONS:
+        raise InputError(
+            f"These outages cause more than {MOST_VIOLATIONS:,} violations, the most that a sweep "
+            "keeps. Loosen the criteria, or run fewer outages at a time."
+        )
+
+
 def _solve_chunk(problem: Problem, outages: Ints) -> Outcome:
     outcome, _ = solve_batch(problem, outages)
+    # A chunk is an even sample, so it can tell long before the end that the whole is far too many.
+    if len(outcome.hits) > MOST_VIOLATIONS // 20 and not problem.settings.double_precision:
+        _limit_violations(len(outcome.hits) * len(problem.events.references) // len(outages) // 4)
     outcome.hits["outage"] = outages[outcome.hits["outage"]]
     return outcome
 
