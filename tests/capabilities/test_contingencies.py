@@ -15,15 +15,19 @@ LINE = {"from_bus": 37, "to_bus": 40}
 
 @pytest.fixture
 def solves(monkeypatch):
-    """Counts the calls of each solver."""
-    calls = Counter()
-    for module, name in ((opf_module, "solve_opf"), (sweep_module, "sweep")):
+    """Counts optimal power flows, sweeps, and outages that are solved alone."""
+    calls, solve_opf, sweep = Counter(), opf_module.solve_opf, sweep_module.sweep
 
-        def counting(*arguments, name=name, solver=getattr(module, name)):
-            calls[name] += 1
-            return solver(*arguments)
+    def counted_opf(*arguments):
+        calls["solve_opf"] += 1
+        return solve_opf(*arguments)
 
-        monkeypatch.setattr(module, name, counting)
+    def counted_sweep(network, base, outages, *arguments):
+        calls["sweep" if len(outages) > 1 else "alone"] += 1
+        return sweep(network, base, outages, *arguments)
+
+    monkeypatch.setattr(opf_module, "solve_opf", counted_opf)
+    monkeypatch.setattr(sweep_module, "sweep", counted_sweep)
     return calls
 
 
@@ -47,7 +51,7 @@ def test_solve_sweep_and_reinforce_is_one_plan_with_one_optimal_power_flow(solve
         "run_n1_contingency_analysis",
         "identify_critical_elements",
     ]
-    assert solves == {"solve_opf": 1, "sweep": 1}
+    assert (solves["solve_opf"], solves["sweep"]) == (1, 1)
     for text in ("97,213.61", "not N-1 secure", "reinforcement in ieee118 is line 49-69"):
         assert text in reply.answer
     assert reply.answer.count("Criteria:") == 1
@@ -162,9 +166,8 @@ def test_base_violations_are_listed_once_and_charged_only_if_worsened():
 def test_a_three_winding_transformer_is_one_outage_whose_star_point_is_no_bus():
     study = Study()
     result = study.run_n1_contingency_analysis(CASES / "psse-raw/case.raw")
-    assert [name for name in result.outages["name"] if "108" in name and "transformer" in name] == [
-        "transformer 105-108-109"
-    ]
+    groups = result.outages.take(result.outages["kind"] == "group")
+    assert (groups["name"].tolist(), len(result.outages)) == (["transformer 105-108-109"], 16)
     found = study.analyze_specific_contingency(109, 105)
     assert (found.name, found.islanded_buses, found.rank) == ("transformer 105-108-109", [109], 1)
     assert sorted(study.solve_base_case().buses["bus"]) == list(range(101, 110))

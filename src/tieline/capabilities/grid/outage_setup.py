@@ -152,7 +152,8 @@ def _between(network: Network, one: int, other: int, circuit: str | None) -> Gro
 
 def named_outage(network: Network, elements: list[Element]) -> Outages:
     """One outage of all these elements, each of which must be in service."""
-    label, branches, generators = None, [], []
+    label, generators = None, []
+    branches: list[int] = []
     for element in elements:
         ends = element.from_bus, element.to_bus
         if ends[0] is not None and ends[1] is not None and element.bus is None:
