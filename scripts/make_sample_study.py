@@ -20,6 +20,7 @@ from tieline.study.study import Study
 
 TESTS = Path(__file__).parents[1] / "tests"
 LINE, UNIT = {"from_bus": 1, "to_bus": 5}, {"bus": 2}
+CUT = {"stage": 1, "intercepts": [1e8], "coefficients_per_mwh": [[-150, -150]]}
 CALLS = [
     ("solve_acopf_case", {"case": "ieee14"}),
     ("check_case", {}),
@@ -64,6 +65,16 @@ CALLS = [
     ("add_thermal_block", {"area": "West", "max_mw": 50, "cost_per_mwh": 300}),
     ("change_area_link", {"from_area": "West", "to_area": "Hub", "max_mw": 250}),
     ("add_area_link", {"from_area": "West", "to_area": "East", "max_mw": 50}),
+    ("load_hydro_case", {"case": "case.toml"}),
+    ("get_topology", {}),
+    ("get_horizon", {}),
+    ("get_scenario_statistics", {}),
+    ("set_cuts", CUT),
+    ("set_cuts_batch", {"cuts": [CUT | {"stage": 2}]}),
+    ("simulate_stage", {"stage": 1, "scenario": 1, "storage_gwh": [300, 100]}),
+    ("simulate_stage_batch", {"stage": 1, "storages_gwh": [[300, 100]]}),
+    ("simulate_scenario", {"scenario": 1}),
+    ("simulate_all", {}),
     ("list_edits", {}),
     ("get_study_status", {}),
 ]

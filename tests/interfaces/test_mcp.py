@@ -15,6 +15,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from tests.toy import COMMAND, ROOT
+from tieline.capabilities.brief import ADDED_FIELDS
 from tieline.capabilities.files import client_files
 from tieline.capabilities.registry import all_capabilities
 from tieline.common.errors import InputError
@@ -79,8 +80,7 @@ def test_a_client_solves_drills_down_and_is_told_its_mistakes(tmp_path, tieline)
     assert tieline("replay", tmp_path / "study.tieline", "--json").json["status"] == "same"
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-def test_progress_grows_and_a_cancelled_call_leaves_nothing(tmp_path, mode):
+def test_progress_grows_and_a_cancelled_call_leaves_nothing(tmp_path):
     heard, started = [], asyncio.Event()
 
     async def hear(progress, total, message):
@@ -88,7 +88,7 @@ def test_progress_grows_and_a_cancelled_call_leaves_nothing(tmp_path, mode):
         started.set()
 
     async def session():
-        async with connected(tmp_path, mode=mode) as client:
+        async with connected(tmp_path) as client:
             await answer(client, "toy_total", case="case14")
             await client.call_tool("toy_edit", {"p_mw": 1, "steps": 8}, progress_callback=hear)
             await answer(client, "list_edits")
@@ -113,6 +113,39 @@ def test_progress_grows_and_a_cancelled_call_leaves_nothing(tmp_path, mode):
     assert "Traceback" not in (tmp_path / "stderr").read_text()
 
 
+def test_a_blind_client_has_eight_tools_and_whole_replies_that_lead_nowhere(tmp_path, tieline):
+    shutil.copytree(ROOT / "tests/cases/hydro/hub", root := tmp_path / "hub")
+    shutil.copy(root / "scenarios.csv", tmp_path)
+    text = (root / "case.toml").read_text()
+    (root / "reaching.toml").write_text(text.replace("scenarios.csv", "../scenarios.csv"))
+    cut = {"stage": 1, "intercepts": [1e8], "coefficients_per_mwh": [[-150, -150]]}
+    calls = {
+        "load_hydro_case": {"case": "case.toml"},
+        "get_topology": {},
+        "get_horizon": {},
+        "get_scenario_statistics": {},
+        "set_cuts": cut,
+        "simulate_stage": {"stage": 1, "scenario": 2, "storage_gwh": [300, 100]},
+        "simulate_scenario": {"scenario": 2},
+        "simulate_all": {},
+    }
+
+    async def session():
+        async with connected(tmp_path, "--tools", "blind", "--root", root) as client:
+            assert {tool.name for tool in (await client.list_tools()).tools} == calls.keys()
+            for other in ("train_sddp_policy", "query_result", "simulate_stage_batch"):
+                assert "There is no tool" in await refusal(client, other)
+            await refusal(client, "load_hydro_case", case="reaching.toml")
+            return [await answer(client, name, **given) for name, given in calls.items()]
+
+    replies = asyncio.run(session())
+    assert not any(reply.keys() & {"result_id", *ADDED_FIELDS} for reply in replies)
+    calls["load_hydro_case"]["case"] = str(root / "reaching.toml")
+    for (name, given), reply in zip(calls.items(), replies, strict=True):
+        printed = tieline("call", name, json.dumps(given), "--json", "--study", tmp_path / "study")
+        assert reply == printed.json
+
+
 def test_files_are_confined_to_the_root_and_never_replaced(tmp_path):
     (root := tmp_path / "cases").mkdir()
     for folder in (tmp_path, root):
@@ -120,7 +153,7 @@ def test_files_are_confined_to_the_root_and_never_replaced(tmp_path):
     (root / "link.m").symlink_to(tmp_path / "case.m")
 
     async def session():
-        async with connected(tmp_path, "--root", root, "--tools", "grid") as client:
+        async with connected(tmp_path, "--root", root, "--tools", "grid", mode="legacy") as client:
             await answer(client, "check_case", case="case.m")
             for outside in ("../case.m", str(tmp_path / "case.m"), "link.m"):
                 assert "outside" in await refusal(client, "check_case", case=outside)

@@ -6,9 +6,9 @@ views of a message, and Numba would compile every kernel again for those.
 
 import asyncio
 import hashlib
+import itertools
 import math
 import pickle
-import queue
 import threading
 import time
 import warnings
@@ -35,7 +35,8 @@ except ImportError as error:
 
 _CONNECT_SECONDS = 3
 _WITHOUT_WORKERS_SECONDS = 10  # enough for a worker that was killed to be started again
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.25  # between questions to the scheduler
+_GLANCES_PER_POLL = 50  # at a future, which costs no message
 # A task costs the scheduler a millisecond or two. This many still share the work out evenly.
 _TASKS_PER_THREAD = 16
 _SAME_VERSION = "Install the same version of tieline for every worker."
@@ -77,13 +78,12 @@ class Cluster:
             size = math.ceil(len(chunks) / (_TASKS_PER_THREAD * threads))
             batches = [list(chunks[start : start + size]) for start in range(0, len(chunks), size)]
             futures = self._submit(work, shared, batches)
+            done: list[Any] = []
             try:
-                done = {}
-                for future in self._as_completed(futures):
-                    if future is not None:
-                        done[future.key] = pickle.loads(future.result())
-                    report(sum(map(len, done.values())), len(chunks))
-                return [outcome for future in futures for outcome in done[future.key]]
+                for future in futures:
+                    done += self._result(future, lambda: report(len(done), len(chunks)))
+                    report(len(done), len(chunks))
+                return done
             finally:
                 for future in futures:
                     future.release()  # what has not started is dropped
@@ -113,20 +113,16 @@ class Cluster:
                 )
             )
 
-    def _as_completed(self, futures: list[Any]) -> Iterator[Any]:
-        """Each future as it ends, and None at intervals while none does."""
-        ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        for future in futures:
-            future.add_done_callback(ended.put)
-        remaining = len(futures)
-        while remaining:
-            try:
-                future = ended.get(timeout=_POLL_SECONDS)
-                remaining -= 1
-            except queue.Empty:
-                future = None
-                self.count_threads()
-            yield future
+    def _result(self, future: Any, waiting: Callable[[], None]) -> Any:
+        # A time-out on `result` would also cut short the transfer of a large one.
+        for glance in itertools.count(1):
+            if future.done():
+                break
+            time.sleep(_POLL_SECONDS / _GLANCES_PER_POLL)
+            if glance % _GLANCES_PER_POLL == 0:
+                waiting()
+                self._wait_for_threads(waiting)
+        return pickle.loads(future.result())
 
     def _wait_for_threads(self, waiting: Callable[[], None]) -> int:
         deadline = time.monotonic() + _WITHOUT_WORKERS_SECONDS

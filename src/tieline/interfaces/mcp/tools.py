@@ -37,10 +37,15 @@ _WITH_STUDY = (
     "`shortened` gives the full lengths: filter, sort and page the rest with query_result and the "
     "reply's result_id. "
 )
+_WITH_BOTH = (
+    "load_hydro_case starts a blind experiment with a case and cuts of its own: the other "
+    "hydrothermal tools take their case from their `case` argument. "
+)
 
 
 def instructions(tool_set: str) -> str:
-    return (_WITH_STUDY if "study" in _AREAS[tool_set] else "") + _EVERYWHERE
+    parts = [({"study"}, _WITH_STUDY), ({"hydro", "blind"}, _WITH_BOTH), (set(), _EVERYWHERE)]
+    return "".join(text for areas, text in parts if areas <= _AREAS[tool_set])
 
 
 def served(tool_set: str) -> dict[str, Capability]:
