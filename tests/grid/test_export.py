@@ -38,6 +38,13 @@ def test_what_matpower_has_no_column_for_survives(tmp_path):
     )
 
 
+def test_matpower_gets_no_bus_zero():
+    network = load_network("case14")
+    network = replace(network, buses=replace(network.buses, number=np.arange(14)))
+    assert_same(network, read_back(network))
+    assert read_back(network, without=["bus_zero"]).buses.number.tolist() == [14, *range(1, 14)]
+
+
 @given(st.text(st.sampled_from("a'\"%;]}{.\n\r\x1b\\é\u2028 "), max_size=12))
 def test_a_name_stays_text(name):
     network = load_network("case14")

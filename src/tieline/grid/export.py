@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,11 @@ def matpower_text(network: Network, function_name: str, remarks: Iterable[str] =
     lines = [f"function mpc = {name}"]
     lines += [f"% {_one_line(text)}" for text in (f"{network.name}, {network.edition}", *remarks)]
     lines += ["", "mpc.version = '2';", f"mpc.baseMVA = {network.base_mva!r};"]
+    if not (numbers := network.buses.number).all():
+        stand_in = numbers.max() + 1
+        lines += [f"mpc.bus_zero = {stand_in};  % stands for bus 0, which MATPOWER does not allow"]
+        buses = replace(network.buses, number=np.where(numbers == 0, stand_in, numbers))
+        network = replace(network, buses=buses)
     return "\n".join([*lines, *_tables(network), *_extensions(network), ""])
 
 

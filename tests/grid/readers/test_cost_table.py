@@ -45,7 +45,7 @@ def test_points_in_any_order_replace_only_the_listed_units(tmp_path):
         ("106,1", "105,1", "line 5: Bus 105 .* has no generator"),
         ("103,G1", "103,", "line 3: There are 2 units"),
         ("103,G1", "103,G2", "line 4: give this generator one row"),
-        ("0.083,18,60", ",,", "line 5: give this generator one row"),
+        ("0.083,18,60", "0.083,,60", "line 5: give this generator one row"),
         ("18,60", "n/a,60", "line 5, column c1"),
         ("c2", "c3", "'c3' is not known"),
         ("c1", "c1 ($/kWh)", "another unit"),

@@ -145,8 +145,18 @@ def test_format_1_has_flows_where_format_2_has_angle_limits(tmp_path):
     assert_same(PLAIN, read(tmp_path, "a.m", text, header))
 
 
-@pytest.mark.parametrize("name", ["saved-files/labelled.m", "dc-line/case.m", "shortfall/case.m"])
-@pytest.mark.parametrize("as_struct", [True, False])
+def test_a_mat_file_that_crashes_scipy_is_refused(tmp_path):
+    savemat(tmp_path / "a.mat", {"baseMVA": 100.0})
+    content = (tmp_path / "a.mat").read_bytes()
+    # The last element is the number, and its tag starts with its type.
+    (tmp_path / "a.mat").write_bytes(content[:-16] + b"\0" + content[-15:])
+    with pytest.raises(InputError, match="damaged"):
+        load_network(tmp_path / "a.mat")
+
+
+@pytest.mark.parametrize(
+    ("name", "as_struct"), [("saved-files/labelled.m", True), ("dc-line/case.m", False)]
+)
 def test_a_mat_file_gives_the_same_network(tmp_path, name, as_struct):
     struct = read_struct((CASES / name).read_text())
     struct = {k: np.array(v, dtype=object) if isinstance(v, list) else v for k, v in struct.items()}

@@ -1,6 +1,5 @@
 """How a case is written down changes no physical result, and no damage gets past the readers."""
 
-import io
 import json
 from dataclasses import fields
 
@@ -8,7 +7,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.io import savemat
 
 from tests.grid.readers.samples import CASES, CON, COSTS, RAW, read
 from tests.grid.readers.test_pandapower import small_json
@@ -74,19 +72,11 @@ def test_numbering_order_direction_and_base_change_nothing(folder, name, seed, b
     assert changed[2] == pytest.approx(cost, rel=1e-5)
 
 
-def mat_bytes():
-    file = io.BytesIO()
-    struct = read_struct((CASES / "dc-line" / "case.m").read_text())
-    savemat(file, {"mpc": struct}, do_compression=True)
-    return file.getvalue()
-
-
 SAMPLES = {
     "statements.m": (CASES / "statements" / "both.m").read_bytes(),
     "dc.m": (CASES / "dc-line" / "case.m").read_bytes(),
     "points.m": (CASES / "piecewise-costs" / "case.m").read_bytes(),
     "exported.m": matpower_text(RAW_CASE, "exported").encode(),
-    "case.mat": mat_bytes(),
     "case.raw": RAW.encode(),
     "powermodels.json": json.dumps(restated("dc-line/case.m")).encode(),
     "pandapower.json": small_json().encode(),

@@ -100,7 +100,7 @@ def _columns(sheet: Sheet) -> dict[str, int]:
             column[name] = place
         elif not _IDLE.search(key) and any(map(_looks_numeric, sheet.texts(place))):
             raise InputError(f"{where} is not known. Rename or remove it: a table has {_FORMAT}.")
-    if not column.keys() & set(_TERMS) and not column.keys() >= set(_POINT):
+    if "c1" not in column and not column.keys() >= set(_POINT):
         raise InputError(f"{sheet.path} has no costs. It needs {_FORMAT}.")
     return column
 
@@ -129,11 +129,11 @@ def _rows_by_generator(sheet: Sheet, column: dict[str, int], case: Network) -> d
 def _curve(rows: Floats, where: str) -> Curve:
     """From one generator's rows of c2, c1, c0, p_mw and cost_per_hour, with NaN where empty."""
     terms, points = rows[:, :3], rows[:, 3:]
-    if len(rows) == 1 and not np.isnan(terms).all() and np.isnan(points[0, 1]):
+    if len(rows) == 1 and not np.isnan(terms[0, 1]) and np.isnan(points[0, 1]):
         return POLYNOMIAL, np.nan_to_num(terms[0]).tolist()
     if len(np.unique(points[:, 0])) == len(rows) > 1 and (np.isnan(rows) == _IS_TERM).all():
         return PIECEWISE, points[points[:, 0].argsort()].ravel().tolist()
     raise InputError(
-        f"{where}: give this generator one row with c2, c1 or c0, or else two rows or more, "
+        f"{where}: give this generator one row with at least c1, or else two rows or more, "
         "each with another p_mw and its cost_per_hour."
     )

@@ -9,11 +9,11 @@ from tieline.common.errors import InputError
 _CONTINUED = "\v"
 # A quote straight after a name or a bracket transposes. Any other starts a text.
 _TEXT = r"""'(?<![\w\])}.]')(?:[^'\n]|'')*+'|"(?:[^"\n]|"")*+\""""
-_TEXT_OR_REMARK = re.compile(rf"{_TEXT}|%[^\n]*|#[^\n]*|\.\.\.[^\n]*\n")
+_TEXT_OR_REMARK = re.compile(rf"{_TEXT}|%[^\n]*|#[^\n]*|\.\.\.[^\n]*\n?")
 _BLOCK_MARK = re.compile(r"^[ \t]*[%#]([{}])[ \t]*$", re.MULTILINE)
 _TOKEN = re.compile(
     rf"""([^\S\n]*)(?:
-        (?P<number>(?:[0-9]+(?:\.(?![*/^])[0-9]*)?|\.[0-9]+)(?:[eEdD][-+]?[0-9]+)?(?![\w.]\w|\w))
+        (?P<number>(?>(?:[0-9]+(?:\.(?![*/^])[0-9]*)?|\.[0-9]+)(?:[eEdD][-+]?[0-9]+)?)(?!\.?\w))
        |(?P<name>\w+)
        |(?P<text>{_TEXT})
        |(?P<sign>\.[*/^]|[=~<>]=|.|\n)

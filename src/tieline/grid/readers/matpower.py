@@ -26,7 +26,7 @@ Struct = dict[str, Any]
 Table = dict[str, Floats]
 
 _READ = {"version", "baseMVA", "bus", "gen", "branch", "dcline", "gencost", "dclinecost"}
-_READ |= {"bus_name", "bus_star_point", "gen_unit", "branch_circuit", "branch_shunt", "notes"}
+_READ |= {"bus_name", "bus_star_point", "bus_zero", "gen_unit", "branch_circuit", "branch_shunt"}
 # Labels, and what a solver leaves in a case. Neither bears on any result.
 _IDLE = {"areas", "gentype", "genfuel", "gen_name", "branch_name", "name", "success", "et", "f"}
 _IDLE |= {"iterations", "order", "om", "x", "mu", "var", "lin", "nle", "nli", "qdc", "nlc", "raw"}
@@ -59,6 +59,9 @@ def network_from_struct(struct: Struct, name: str, edition: str) -> Network:
     branches = _branches(struct, base_mva, find)
     dc_lines = _dc_lines(struct, base_mva, find)
     active, reactive = _costs(struct, "gencost", len(generators), base_mva)
+    is_zero = np.isin(buses.number, _matrix(struct, "bus_zero"))
+    if is_zero.sum() == 1 and buses.number.all():
+        buses = replace(buses, number=buses.number * ~is_zero)
     return Network(
         name=name,
         edition=edition,
@@ -248,11 +251,12 @@ def _costs(
 
 def _notes(struct: Struct) -> tuple[str, ...]:
     """Name whatever the case holds and the network does not."""
-    notes = [note for note in struct.get("notes", []) if isinstance(note, str)]
+    carried = struct.get("notes")
+    notes = [str(note) for note in carried] if isinstance(carried, list) else []
     unread = [
         field
         for field, value in struct.items()
-        if field not in _READ | _IDLE and (not isinstance(value, np.ndarray) or value.size)
+        if field not in _READ | _IDLE | {"notes"} and (not isinstance(value, np.ndarray) or value.size)
     ]
     for field in unread:
         if field in UNMODELLED_EQUIPMENT:

@@ -1,25 +1,43 @@
 """A MATPOWER case that MATLAB or Octave saved as a .mat file."""
 
+import pickle
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.io import loadmat
 
 from tieline.common.errors import InputError
 from tieline.grid.network import Network
 from tieline.grid.readers.matpower import network_from_struct
 
+MAX_SECONDS = 60
+# One wrong byte in a file can make SciPy's reader crash its process, so it gets one of its own.
+_LOADER = (
+    "import pickle, sys, scipy.io; "
+    "pickle.dump(scipy.io.loadmat(sys.argv[1], simplify_cells=True), sys.stdout.buffer)"
+)
+# SciPy gives a list of one text as that text.
+_LISTS = ("bus_name", "gen_unit", "branch_circuit", "notes")
 
-def read(path: Path) -> Network:
+
+def _load(path: Path) -> Any:
+    command = [sys.executable, "-P", "-c", _LOADER, str(path.resolve())]
     try:
-        variables = loadmat(path, simplify_cells=True)
-    except Exception as error:  # SciPy raises whatever the damage happens to cause
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=MAX_SECONDS
+        )
+    except subprocess.SubprocessError as error:
         raise InputError(
             "this is not a MAT-file of version 7 or earlier, or it is damaged. "
             "Write it with savecase, or with save and the option -v7."
         ) from error
-    variables = {name: value for name, value in variables.items() if not name.startswith("__")}
+    return pickle.loads(done.stdout)
+
+
+def read(path: Path) -> Network:
+    variables = {name: value for name, value in _load(path).items() if not name.startswith("__")}
     cases = {name: v for name, v in variables.items() if isinstance(v, dict) and "bus" in v}
     if len(cases) > 1:
         raise InputError(f"the file holds several cases ({', '.join(cases)}). Save one alone.")
@@ -27,10 +45,6 @@ def read(path: Path) -> Network:
     plain = {field: _plain(value) for field, value in struct.items()}
     plain |= {field: [plain[field]] for field in _LISTS if isinstance(plain.get(field), str)}
     return network_from_struct(plain, path.stem, f"file {path.name}")
-
-
-# SciPy gives a list of one text as that text.
-_LISTS = ("bus_name", "gen_unit", "branch_circuit", "notes")
 
 
 def _plain(value: Any) -> Any:

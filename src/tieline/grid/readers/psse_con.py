@@ -14,7 +14,7 @@ from tieline.grid.readers.source import read_text, reading
 MAX_CONTINGENCIES = 1_000_000
 
 # A statement is matched as its words, each followed by a line break, which no word can hold.
-_WORD = re.compile(r"""['‘’]([^'‘’]*)['‘’]|["“”]([^"“”]*)["“”]|([/!#].*)|([^\s,/]+)""")
+_WORD = re.compile(r"""['‘’]([^'‘’]*+)['‘’]|["“”]([^"“”]*+)["“”]|([/!#].*)|([^\s,/]+)""")
 _OPEN = "(?:OPEN|TRIP|DISCONNECT|REMOVE) "
 _BUS = "(?:BUS )?([0-9]{1,15}) "
 _CIRCUIT = "(?:(?:CIRCUIT|CKT) (.+) )?"

@@ -20,7 +20,7 @@ _CUT_SHORT = "the file ends in the {} data. It was cut short, or lacks its last 
 
 class Line(NamedTuple):
     number: int
-    fields: list[str]
+    fields: tuple[str, ...]  # the garbage collector soon stops visiting a tuple, unlike a list
     comment: str
 
 
@@ -98,7 +98,7 @@ def _split(number: int, content: str) -> Line:
         raise InputError(f"line {number} is over the limit of {MAX_LINE_LENGTH} characters.")
     fields = _FIELD.findall(content.strip())
     comment = fields.pop() if fields and fields[-1].startswith("/") else ""
-    return Line(number, fields, comment)
+    return Line(number, tuple(fields), comment)
 
 
 def read_raw(text: str) -> RawFile:
@@ -108,7 +108,7 @@ def read_raw(text: str) -> RawFile:
         if not content.lstrip().startswith("@!")
     )
     lines = (line for pair in numbered if (line := _split(*pair)).fields)
-    header = Rows([next(lines, Line(1, [], ""))], layouts(REVISIONS[0])["header"])
+    header = Rows([next(lines, Line(1, (), ""))], layouts(REVISIONS[0])["header"])
     revision = int(header.integers("REV")[0])
     if revision not in REVISIONS:
         raise InputError(
@@ -180,7 +180,7 @@ class _Sections:
             line = next(self.lines, None)
             if line is None:
                 raise InputError(_CUT_SHORT.format(name))
-            if name == "transformer" and (line.fields == ["0"] or "'" in "".join(line.fields)):
+            if name == "transformer" and (line.fields == ("0",) or "'" in "".join(line.fields)):
                 raise InputError(f"line {first.number}: this transformer needs {length} lines.")
             record.append(line)
         return record
