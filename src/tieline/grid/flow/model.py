@@ -73,7 +73,7 @@ def build_model(network: Network, topology: Topology, q_limits: bool) -> Model:
 
     diagonal = (buses.g_shunt_pu + 1j * buses.b_shunt_pu)[order]
     np.add.at(diagonal, near, own)
-    units = list_units(network, topology)
+    units = list_units(network, topology, q_limits)
     station, stations, unit_records = _stations(units, topology, position, q_limits)
     degree = np.bincount(near, minlength=len(buses))
     bus_records = records(

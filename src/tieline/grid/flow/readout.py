@@ -53,7 +53,7 @@ def _read_point(
     roles = work.lanes.roles[model.position]
     holds, at_max = (roles[name] >> lane & 1 == 1 for name in ("holds", "at_max"))
 
-    units = list_units(network, topology)
+    units = list_units(network, topology, model.q_limits)
     p_pu = share_active_pu(units, work.dispatch.p[lane], topology.references, p_bus_pu)
     unit_min_pu, unit_max_pu = reactive_ranges_pu(units, model.q_limits)
     fixed_pu = np.where(at_max[units.bus], unit_max_pu, unit_min_pu)

@@ -31,7 +31,7 @@ class Units:
         return np.bincount(self.bus, values * self.live, bus_count).astype(np.float64)
 
 
-def list_units(network: Network, topology: Topology) -> Units:
+def list_units(network: Network, topology: Topology, q_limits: bool = True) -> Units:
     generators, lines = network.generators, network.dc_lines
     count, terminals = len(generators), np.zeros(2 * len(lines), bool)
 
@@ -44,6 +44,8 @@ def list_units(network: Network, topology: Topology) -> Units:
     controlled = network.buses.kind != BusKind.LOAD
     controlled[topology.references] = True
     is_load = generators.is_dispatchable_load
+    # Without reactive limits, as in MATPOWER, loads hold a controlled bus that has nothing else.
+    keeps_factor = is_load & (q_limits | np.isin(generators.bus, generators.bus[~is_load]))
     from_ends = count + np.arange(len(lines))
     return Units(
         bus=np.concatenate([generators.bus, lines.from_bus, lines.to_bus]),
@@ -51,7 +53,7 @@ def list_units(network: Network, topology: Topology) -> Units:
         is_source=np.concatenate([~is_load, terminals]),
         is_load=np.concatenate([is_load, terminals]),
         regulates=np.concatenate(
-            [controlled[generators.bus] & ~is_load, (q_max_pu > q_min_pu)[count:]]
+            [controlled[generators.bus] & ~keeps_factor, (q_max_pu > q_min_pu)[count:]]
         ),
         partner=np.concatenate([np.arange(count), from_ends + len(lines), from_ends]),
         p_pu=joined(generators.p_pu, -lines.p_pu, delivered_pu),

@@ -256,7 +256,8 @@ def _notes(struct: Struct) -> tuple[str, ...]:
     unread = [
         field
         for field, value in struct.items()
-        if field not in _READ | _IDLE | {"notes"} and (not isinstance(value, np.ndarray) or value.size)
+        if field not in _READ | _IDLE | {"notes"}
+        and (not isinstance(value, np.ndarray) or value.size)
     ]
     for field in unread:
         if field in UNMODELLED_EQUIPMENT:
