@@ -29,11 +29,11 @@ def peer_tables(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     mpc = read_struct(path.read_text(encoding="utf-8", errors="replace"))
     bus, gen = mpc["bus"], mpc["gen"][mpc["gen"][:, 7] > 0, :10]
     row_of = {number: row for row, number in enumerate(bus[:, 0])}
-    for line in mpc.get("dcline", []):  # two generators, whose set points yield to a real one's
+    for line in mpc.get("dcline", []):  # two more generators, which hold their buses' voltages
         delivered_mw = line[3] * (1 - line[16]) - line[15]
         ends = [(line[0], -line[3], line[7]), (line[1], delivered_mw, line[8])]
         for number, p_mw, vm_pu in ends * int(line[2]):
-            gen = np.vstack([[number, p_mw, 0, 1e4, -1e4, vm_pu, 100, 1, 1e4, -1e4], gen])
+            gen = np.vstack([gen, [number, p_mw, 0, 1e4, -1e4, vm_pu, 100, 1, 1e4, -1e4]])
             bus[row_of[number], 1] = max(bus[row_of[number], 1], 2)
     at = np.array([row_of[number] for number in gen[:, 0]])
     is_fixed = bus[at, 1] == 1  # a generator at a load bus holds no voltage

@@ -231,6 +231,13 @@ def test_distribution_cases_convert_their_units(name, load_mw):
     assert network.buses.p_load_pu.sum() * network.base_mva == pytest.approx(load_mw, abs=1e-4)
 
 
+def test_dc_terminals_hold_their_voltage_as_in_matpower(tmp_path):
+    """They follow the generators, and the last set point at a bus counts."""
+    line = "mpc.dcline = [3 7 1 5 5 0 0 1.025 1.01 0 9 -50 50 0 0 0 0];"
+    point = solve_power_flow(read(tmp_path, "a.m", PLAIN_M + line), q_limits=False).point
+    assert point.vm_pu[[2, 6]] == pytest.approx([1.025, 1.01])
+
+
 def test_a_bus_of_dispatchable_loads_holds_its_voltage_only_without_limits(tmp_path):
     network = read(
         tmp_path,

@@ -46,15 +46,14 @@ def list_units(network: Network, topology: Topology, q_limits: bool = True) -> U
     is_load = generators.is_dispatchable_load
     # Without reactive limits, as in MATPOWER, loads hold a controlled bus that has nothing else.
     keeps_factor = is_load & (q_limits | np.isin(generators.bus, generators.bus[~is_load]))
+    terminal_regulates = (q_max_pu > q_min_pu)[count:] | (not q_limits)
     from_ends = count + np.arange(len(lines))
     return Units(
         bus=np.concatenate([generators.bus, lines.from_bus, lines.to_bus]),
         live=np.concatenate([topology.generators, topology.dc_lines, topology.dc_lines]),
         is_source=np.concatenate([~is_load, terminals]),
         is_load=np.concatenate([is_load, terminals]),
-        regulates=np.concatenate(
-            [controlled[generators.bus] & ~keeps_factor, (q_max_pu > q_min_pu)[count:]]
-        ),
+        regulates=np.concatenate([controlled[generators.bus] & ~keeps_factor, terminal_regulates]),
         partner=np.concatenate([np.arange(count), from_ends + len(lines), from_ends]),
         p_pu=joined(generators.p_pu, -lines.p_pu, delivered_pu),
         q_pu=joined(generators.q_pu, lines.q_from_pu, lines.q_to_pu),
@@ -67,10 +66,10 @@ def list_units(network: Network, topology: Topology, q_limits: bool = True) -> U
 
 
 def voltage_set_points_pu(units: Units, bus_count: int) -> Floats:
-    """Per bus, that of its last generator as in MATPOWER, else of a DC terminal, else 1."""
+    """Per bus, that of its last unit as in MATPOWER, where DC terminals come last; else 1."""
     set_pu = np.ones(bus_count)
-    for chosen in (units.live & units.regulates, units.live & units.is_source):
-        set_pu[units.bus[chosen]] = units.vm_set_pu[chosen]
+    chosen = units.live & (units.regulates | units.is_source)
+    set_pu[units.bus[chosen]] = units.vm_set_pu[chosen]
     return set_pu
 
 

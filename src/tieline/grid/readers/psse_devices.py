@@ -5,6 +5,7 @@ over at their buses is theirs.
 """
 
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -51,7 +52,10 @@ def devices_in_service(raw: RawFile, find: BusPositions) -> list[Device]:
 
 def hold_devices(network: Network, devices: list[Device]) -> Network:
     """Devices between buses become DC lines of fixed power; the others, loads or shunts."""
-    names = listed([f"{device.kind} {device.name!r}" for device in devices])
+    names = "; ".join(
+        f"{kind} {listed([repr(device.name) for device in group])}"
+        for kind, group in groupby(devices, lambda device: device.kind)
+    )
     buses, balance = network.buses, stated_balance(network)
     at_device = np.isin(np.arange(len(buses)), [bus for d in devices for bus in d.buses])
     devices_on_node = np.bincount(balance.node, at_device)[balance.node]
