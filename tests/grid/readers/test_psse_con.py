@@ -7,7 +7,7 @@ from tieline.grid.readers import load_network
 from tieline.grid.readers.psse_con import parse_contingencies, resolve
 
 NETWORK = load_network(CASES / "psse-raw" / "case.raw")
-WINDINGS = [f"transformer {bus}-1001" for bus in (105, 108, 109)]
+WINDINGS = [f"transformer 105-108-109 winding {bus}" for bus in (105, 108, 109)]
 
 
 def taken_out(statements):
