@@ -11,3 +11,4 @@ MAX_CUTS_PER_STAGE = 100_000
 MAX_CUT_TERM = 1e24  # an intercept or a coefficient
 MAX_MAGNITUDE = 1e12  # of any number in a case
 MAX_PROBES = 100_000  # stage simulations in one blind call
+MAX_ANALYST_RUNS = 100

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import fields
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from tieline.agents.options import ModelChoice, choose_model
+from tieline.agents.options import ModelChoice, ModelOptions, choose_model
 from tieline.capabilities.context import load_result
 from tieline.capabilities.files import Files
 from tieline.capabilities.registry import all_capabilities
@@ -52,6 +53,31 @@ class Study:
         from tieline.agents.coordinator import Coordinator
 
         return Coordinator(self.runner, choose_model(model, **options)).ask(request)
+
+    def run_analyst(
+        self,
+        case: str | Path | None = None,
+        model: "ModelChoice | None" = None,
+        *,
+        save: str | Path | None = None,
+        **options: Any,
+    ) -> Result:
+        """Have the scripted analyst, or a model, build a hydrothermal policy blind, and score it.
+
+        The options are those of `agents.analyst.runs.Design`, such as `runs`, and those of `ask`.
+        """
+        from tieline.agents.analyst.harness import run_experiment
+
+        of_model = {f.name: options.pop(f.name) for f in fields(ModelOptions) if f.name in options}
+        chosen = choose_model(model, **of_model)
+        name = None if case is None else os.fspath(case)
+        return run_experiment(self.runner, name, chosen, save, **options).result
+
+    def score_client(self, *, save: str | Path | None = None, **options: Any) -> Result:
+        """Score the cuts that were set with the blind capabilities, as an analyst's."""
+        from tieline.agents.analyst.harness import score_client
+
+        return score_client(self.runner, save, **options).result
 
     def call(self, capability: str, /, **arguments: Any) -> Result:
         """Run a capability by name. A grid `case` may also be a network in memory."""

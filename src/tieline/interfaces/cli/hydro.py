@@ -13,7 +13,7 @@ hydro = typer.Typer(help="Hydrothermal scheduling.", rich_markup_mode=None)
 app.add_typer(hydro, name="hydro")
 
 
-def _option(metavar: str, text: str) -> Any:
+def option(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
@@ -21,15 +21,15 @@ Case = Annotated[
     str | None,
     typer.Argument(metavar="CASE", help="sin4, a TOML file, or a folder with case.toml."),
 ]
-Stages = Annotated[int | None, _option("N", "Another horizon than the case's.")]
-Iterations = Annotated[int | None, _option("N", "Run exactly N. Default: until converged.")]
-Seed = Annotated[int | None, _option("N", "Of the random draws. Default: 0.")]
+Stages = Annotated[int | None, option("N", "Another horizon than the case's.")]
+Iterations = Annotated[int | None, option("N", "Run exactly N. Default: until converged.")]
+Seed = Annotated[int | None, option("N", "Of the random draws. Default: 0.")]
 Inflows = Annotated[
     Literal["independent", "par"] | None, typer.Option(help="Default: the case's model.")
 ]
-PostStudyYears = Annotated[int | None, _option("N", "Train on N more years, unreported.")]
-Samples = Annotated[int | None, _option("N", "Use N sampled paths, not the table's.")]
-Csv = Annotated[Path | None, _option("FOLDER", "Write the result's tables there as CSV.")]
+PostStudyYears = Annotated[int | None, option("N", "Train on N more years, unreported.")]
+Samples = Annotated[int | None, option("N", "Use N sampled paths, not the table's.")]
+Csv = Annotated[Path | None, option("FOLDER", "Write the result's tables there as CSV.")]
 
 _OPERATION_TABLES = ("stages", "reservoirs", "areas", "thermals", "links")
 
@@ -43,7 +43,7 @@ def _run(
     save: Path | None = None,
 ) -> int:
     """Call a capability, write the files that were asked for, and print its result."""
-    _check_outputs(csv, save)
+    check_outputs(csv, save)
     given = {name: value for name, value in arguments.items() if value is not None}
     with common.runner() as runner:
         outcome = runner.call(capability, given)
@@ -62,7 +62,7 @@ def _run(
     return common.print_outcome(outcome)
 
 
-def _check_outputs(csv: Path | None, save: Path | None) -> None:
+def check_outputs(csv: Path | None, save: Path | None) -> None:
     """Before the work, which a path that cannot be written would waste."""
     if save and (save.is_dir() or not os.access(save.expanduser().parent, os.W_OK)):
         raise InputError(f"{save} cannot be written. Name a file in a folder that exists.")
@@ -82,12 +82,12 @@ def sddp(
     seed: Seed = None,
     inflows: Inflows = None,
     post_study_years: PostStudyYears = None,
-    cvar_weight: Annotated[float | None, _option("λ", "Weight of the CVaR. Default: 0.")] = None,
-    cvar_share: Annotated[float | None, _option("α", "Its worst share. Default: 0.1.")] = None,
+    cvar_weight: Annotated[float | None, option("λ", "Weight of the CVaR. Default: 0.")] = None,
+    cvar_share: Annotated[float | None, option("α", "Its worst share. Default: 0.1.")] = None,
     cut_selection: Annotated[bool, typer.Option(help="Drop cuts that bind nowhere.")] = True,
     solver: Literal["auto", "native", "highs"] = "auto",
-    resume: Annotated[str | None, _option("POLICY", "Train a saved policy further.")] = None,
-    save: Annotated[Path | None, _option("POLICY", "Write the policy to this file.")] = None,
+    resume: Annotated[str | None, option("POLICY", "Train a saved policy further.")] = None,
+    save: Annotated[Path | None, option("POLICY", "Write the policy to this file.")] = None,
     csv: Csv = None,
 ) -> int:
     """Train a policy by SDDP. Ctrl-C keeps the cuts so far."""
@@ -111,7 +111,7 @@ def sddp(
 def simulate(
     common: Common,
     case: Case = None,
-    policy: Annotated[str, _option("myopic|sddp|POLICY", "Default: sddp, trained now.")] = "sddp",
+    policy: Annotated[str, option("myopic|sddp|POLICY", "Default: sddp, trained now.")] = "sddp",
     samples: Samples = None,
     seed: Seed = None,
     inflows: Inflows = None,
@@ -130,7 +130,7 @@ def simulate(
 def compare(
     common: Common,
     case: Case = None,
-    policy: Annotated[list[str] | None, _option("POLICY", "A saved policy to add.")] = None,
+    policy: Annotated[list[str] | None, option("POLICY", "A saved policy to add.")] = None,
     samples: Samples = None,
     stages: Stages = None,
     iterations: Iterations = None,
@@ -151,11 +151,11 @@ def compare(
 def values(
     common: Common,
     case: Case = None,
-    policy: Annotated[str | None, _option("POLICY", "A saved policy. Default: train one.")] = None,
-    reservoir: Annotated[str | None, _option("NAME", "Default: all.")] = None,
-    month: Annotated[int | None, _option("1..12", "Default: all.")] = None,
-    year: Annotated[int | None, _option("YEAR", "Default: all.")] = None,
-    storage_percent: Annotated[float | None, _option("P", "Default: the mean storage.")] = None,
+    policy: Annotated[str | None, option("POLICY", "A saved policy. Default: train one.")] = None,
+    reservoir: Annotated[str | None, option("NAME", "Default: all.")] = None,
+    month: Annotated[int | None, option("1..12", "Default: all.")] = None,
+    year: Annotated[int | None, option("YEAR", "Default: all.")] = None,
+    storage_percent: Annotated[float | None, option("P", "Default: the mean storage.")] = None,
     stages: Stages = None,
     iterations: Iterations = None,
     inflows: Inflows = None,

@@ -1,0 +1,1 @@
+"""Analysts that build a hydrothermal policy through the blind capabilities alone."""
