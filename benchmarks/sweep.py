@@ -59,10 +59,15 @@ def peer_grid(network, topology):
 
     kind = np.where(topology.buses, np.minimum(buses.kind, 2), 4)
     kind[topology.references] = 3
-    loads = [buses.p_load_pu, buses.q_load_pu, buses.g_shunt_pu, buses.b_shunt_pu]
+    # The peer lets every generator regulate, so one on a load bus goes in as a negative load.
+    fixed = topology.generators & (kind[units.bus] == 1)
+    p_pu, q_pu = (np.bincount(units.bus, pu * fixed, len(buses)) for pu in (units.p_pu, units.q_pu))
+    loads = [buses.p_load_pu - p_pu, buses.q_load_pu - q_pu, buses.g_shunt_pu, buses.b_shunt_pu]
     bus = dict(enumerate([np.arange(len(buses)) + 1, kind, *np.multiply(loads, mva)]))
     powers = np.multiply([units.p_pu, units.q_pu, units.q_max_pu, units.q_min_pu], mva)
-    gen = dict(enumerate([units.bus + 1, *powers, units.vm_set_pu, mva, topology.generators]))
+    gen = dict(
+        enumerate([units.bus + 1, *powers, units.vm_set_pu, mva, topology.generators & ~fixed])
+    )
     ends = [branches.from_bus + 1, branches.to_bus + 1]
     branch = dict(enumerate([*ends, branches.r_pu, branches.x_pu, branches.b_pu]))
     tapped = (branches.ratio != 1) | (branches.shift_rad != 0)

@@ -15,7 +15,7 @@ LINE = {"from_bus": 37, "to_bus": 40}
 
 @pytest.fixture
 def solves(monkeypatch):
-    """Counts optimal power flows, sweeps, and outages that are solved alone."""
+    """Counts optimal power flows, sweeps, and the small batches of single outages and diagnoses."""
     calls, solve_opf, sweep = Counter(), opf_module.solve_opf, sweep_module.sweep
 
     def counted_opf(*arguments):
@@ -23,7 +23,7 @@ def solves(monkeypatch):
         return solve_opf(*arguments)
 
     def counted_sweep(network, base, outages, *arguments):
-        calls["sweep" if len(outages) > 1 else "alone"] += 1
+        calls["sweep" if len(outages) > 16 else "few"] += 1
         return sweep(network, base, outages, *arguments)
 
     monkeypatch.setattr(opf_module, "solve_opf", counted_opf)
