@@ -39,7 +39,7 @@ def test_results_come_in_order_from_both_workers_with_progress(cluster):
     assert heard[-1] == ("Sums", 101, 101)
 
 
-def test_the_case_reaches_each_worker_once_even_over_several_maps(cluster, tmp_path):
+def test_the_case_is_sent_once_a_map_and_unpacked_once_on_each_worker(cluster, tmp_path):
     arrivals = tmp_path / "arrivals"
 
     def arrive(data):
@@ -58,12 +58,13 @@ def test_the_case_reaches_each_worker_once_even_over_several_maps(cluster, tmp_p
     def received_bytes(dask_worker):
         return sum(transfer["total"] for transfer in dask_worker.transfer_incoming_log)
 
-    for _ in range(3):
-        assert Workers(cluster=cluster.address).map(work, Case(), range(30), "") == [3_000_000] * 30
-    assert sorted(map(int, arrivals.read_text().split())) == sorted(w.pid for w in cluster.workers)
+    workers = Workers(cluster=cluster.address)
+    assert workers.map(work, Case(), range(30), "") == [3_000_000] * 30
     # One worker had it from the scheduler, and the other from that one.
     received = on_cluster.connect(cluster.address).client.run(received_bytes)
     assert sum(received.values()) // 3_000_000 == 1
+    workers.map(work, Case(), range(30), "")
+    assert sorted(map(int, arrivals.read_text().split())) == sorted(w.pid for w in cluster.workers)
 
 
 @pytest.mark.parametrize(

@@ -79,10 +79,14 @@ class Cluster:
             batches = [list(chunks[start : start + size]) for start in range(0, len(chunks), size)]
             futures = self._submit(work, shared, batches)
             done: list[Any] = []
+
+            def report_done() -> None:
+                report(len(done), len(chunks))
+
             try:
                 for future in futures:
-                    done += self._result(future, lambda: report(len(done), len(chunks)))
-                    report(len(done), len(chunks))
+                    done.extend(self._result(future, report_done))
+                    report_done()
                 return done
             finally:
                 for future in futures:
