@@ -111,6 +111,11 @@ PARTS = {
     "no_q_limits": "(without | with no | no | ignore | ignoring) <q_limits>",
     "opf": "[ac [-]] (opf | optimal (power | load) [-] flow) | acopf"
     " | (optimal | economic | cheapest | least [-] cost) [generation] dispatch",
+    "secured": "[preventive] [n-1] (secure | security [-] constrained | contingency"
+    " [-] constrained)"
+    " | preventive [n-1] | n-1 [-] constrained",
+    "secure_opf": "<secured> (<opf> | [generation] dispatch | operation) | scopf | sc [-] opf"
+    " | sced",
     "bus": "bus [number | #] {bus} | (that! | this! | same) bus {bus=@}",
     "set": "set | change | put | adjust | modify | update | move | bring | make | take"
     " | increase | decrease | lower | drop | cut | lift | push",

@@ -46,7 +46,7 @@ ScopeArgument = Annotated[Scope, Field(description="Which elements go out, one a
 # Past this, diagnosing the worst outages would take longer than the sweep.
 _MOST_BUSES_DIAGNOSED_UNASKED = 3000
 _SCOPE = "((line | transformer) {outages=branches} | (generator | unit) {outages=generators})"
-_SCOPE_OPTION = f"(for! | on! | of! | only | with) [all | only | every] {_SCOPE} [outage] [only]"
+SCOPE_OPTION = f"(for! | on! | of! | only | with) [all | only | every] {_SCOPE} [outage] [only]"
 _STUDY = "(analysis | study | check | screening | sweep | assessment | scan | test)"
 
 
@@ -64,7 +64,7 @@ _STUDY = "(analysis | study | check | screening | sweep | assessment | scan | te
     ],
     options=[
         *CRITERIA_OPTIONS,
-        _SCOPE_OPTION,
+        SCOPE_OPTION,
         "(with | using | from) (<outages> | list) [from | file] {outages_file}",
     ],
     examples=[

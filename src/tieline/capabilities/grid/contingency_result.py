@@ -13,7 +13,12 @@ from tieline.common.table import Record, Table
 from tieline.grid.security.criteria import Criteria
 from tieline.report.summary import Summary
 
-Base = Literal["opf", "file"]
+Base = Literal["opf", "file", "secure"]
+_STARTS = {
+    "opf": "the optimal power flow",
+    "file": "the file's set points",
+    "secure": "the secure dispatch",
+}
 SHOWN = 5
 
 
@@ -22,7 +27,7 @@ class OutageStudy(Result):
 
     case_name: str
     edition: str
-    base: Base = Field(description="The optimal power flow, or the file's set points.")
+    base: Base = Field(description="The economic or the secure dispatch, or the file's.")
     base_result_id: str
     criteria: Criteria
     has_ratings: bool = Field(description="Without any, no overload can show.")
@@ -34,32 +39,41 @@ class OutageStudy(Result):
             name: getattr(self, name) for name in OutageStudy.model_fields.keys() - {"result_id"}
         }
 
+    def continued(self, base: Base | None, criteria: Criteria | None) -> tuple[Base, Criteria]:
+        """For a question that follows this result: what it does not give is as it was here."""
+        given = criteria.model_dump(exclude_unset=True) if criteria else {}
+        return base or self.base, self.criteria.changed(given)
+
     def say_assumptions(self, say: Summary) -> None:
-        criteria, given = self.criteria, say.at("criteria")
-        start = "the optimal power flow" if self.base == "opf" else "the file's set points"
+        criteria, start = self.criteria, _STARTS[self.base]
         limits = "hold" if criteria.q_limits else "are ignored"
         makers = "all generators" if criteria.balance == "generators" else "the reference bus"
         say.note(
             f"Base case: {start} of {{case_name}} ({{edition}}). Reactive limits {limits}; "
             f"lost power is made up by {makers}."
         )
-        rating = criteria.rating.upper() + " (else A)" * (criteria.rating != "a")
-        low = "{min_voltage_pu}" if criteria.min_voltage_pu else "the file's minimum"
-        high = "{max_voltage_pu}" if criteria.max_voltage_pu else "the file's maximum"
-        band = f"from {low} to {high}" if "{" in low + high else "within the file's limits"
-        step = ", steps up to {max_voltage_step_pu}" * bool(criteria.max_voltage_step_pu)
-        given.note(
-            f"Criteria: {{max_loading_percent}} of rating {rating}; voltages {band}{step}. A "
-            "violation passes its limit by {loading_tolerance_percent} or {voltage_tolerance_pu}; "
-            "it is marginal up to {marginal_loading_percent} or {marginal_voltage_pu}, and severe "
-            "above {severe_loading_percent}."
-        )
+        say_criteria(say, criteria)
         for position in range(len(self.case_notes)):
             say.note(f"{{case_notes[{position}]}}")
 
     def say_if_unrated(self, say: Summary) -> None:
         if not self.has_ratings:
             say.text("No branch of {case_name} has a rating, so no overload can show.")
+
+
+def say_criteria(say: Summary, criteria: Criteria) -> None:
+    """Of a result that has them in its field `criteria`."""
+    rating = criteria.rating.upper() + " (else A)" * (criteria.rating != "a")
+    low = "{min_voltage_pu}" if criteria.min_voltage_pu else "the file's minimum"
+    high = "{max_voltage_pu}" if criteria.max_voltage_pu else "the file's maximum"
+    band = f"from {low} to {high}" if "{" in low + high else "within the file's limits"
+    step = ", steps up to {max_voltage_step_pu}" * bool(criteria.max_voltage_step_pu)
+    say.at("criteria").note(
+        f"Criteria: {{max_loading_percent}} of rating {rating}; voltages {band}{step}. A "
+        "violation passes its limit by {loading_tolerance_percent} or {voltage_tolerance_pu}; "
+        "it is marginal up to {marginal_loading_percent} or {marginal_voltage_pu}, and severe "
+        "above {severe_loading_percent}."
+    )
 
 
 class OutageCounts(Record):
@@ -179,7 +193,7 @@ def _breakdown(counts: OutageCounts) -> str:
 
 
 def no_base_reason(case_name: str, base: Base) -> str:
-    if base == "opf":
+    if base != "file":
         return (
             f"the optimal power flow of {case_name} has no solution. Solve it to see why, or start "
             '"from the file\'s set points" (--base file).'

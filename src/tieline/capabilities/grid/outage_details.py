@@ -1,5 +1,6 @@
 """Questions about particular outages. After a sweep they are answered from it, with no solve."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -118,13 +119,15 @@ def chosen_outage(context: Context, network: Network, choice: OutageChoice) -> O
             f"The last sweep has no outage {wanted}. It has {len(table):,}, such as "
             f"{', '.join(table['name'][:3])}."
         )
-    return outage_in_row(network, table, int(rows[0]))
+    return outages_in_rows(network, table, [int(rows[0])])
 
 
-def outage_in_row(network: Network, table: Table[OutageRow], row: int) -> Outages:
-    names = set(table.cell(row, "elements"))
-    elements = np.flatnonzero([name in names for name in element_names(network)])
-    return Outages(np.array([0, len(elements)]), elements, table["name"][[row]])
+def outages_in_rows(network: Network, table: Table[OutageRow], rows: Sequence[int]) -> Outages:
+    chosen = table.take(np.array(rows, np.int64))
+    names, place = chosen.columns["elements"], {n: k for k, n in enumerate(element_names(network))}
+    assert isinstance(names, Nested) and isinstance(names.items, np.ndarray)
+    elements = np.array([place[name] for name in names.items], np.int64)
+    return Outages(names.offsets, elements, chosen["name"])
 
 
 def _row_of(network: Network, table: Table[OutageRow], outage: Outages) -> int | None:
@@ -147,8 +150,7 @@ def analysed(
     """What is not given is as in the last sweep of this network, whose row is used if it fits."""
     last, known = context.fresh(ContingencyAnalysisResult, GRID), {}
     if last and last.status == "solved":
-        given = criteria.model_dump(exclude_unset=True) if criteria else {}
-        base, criteria = base or last.base, last.criteria.changed(given)
+        base, criteria = last.continued(base, criteria)
         row = _row_of(network, last.outages, outage)
         if row is not None and (base, criteria) == (last.base, last.criteria):
             known = outage_fields(last.outages, row)

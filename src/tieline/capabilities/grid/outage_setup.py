@@ -29,13 +29,16 @@ from tieline.grid.topology import find_topology
 
 BaseArgument = Annotated[
     Base | None,
-    Field(description="Start from the optimal power flow (the default, given costs) or the file."),
+    Field(
+        description="Start from the optimal power flow (the default, given costs), the file,"
+        " or the secure dispatch."
+    ),
 ]
 CriteriaArgument = Annotated[
     Criteria | None, Field(description="Only what differs from the default.")
 ]
 
-CRITERIA_OPTIONS = [
+LIMIT_OPTIONS = [
     "<no_q_limits> {criteria.q_limits=false}",
     "with <q_limits> {criteria.q_limits=true}",
     "[with | using | against] (rating | rate) (a! {criteria.rating=a} | {criteria.rating})",
@@ -49,6 +52,10 @@ CRITERIA_OPTIONS = [
     "[with | using | and] ([maximum] loading [limit | threshold] | overload (limit | threshold))"
     " {criteria.max_loading_percent}",
     "(with | using) (slack | reference) [bus] (balance | balancing) {criteria.balance=slack}",
+]
+CRITERIA_OPTIONS = [
+    *LIMIT_OPTIONS,
+    "(from | on! | of! | using | starting from) <secured> (dispatch | opf) {base=secure}",
     "(from | with | using | starting from | at!) ((file | file's) [own] [set point | setpoint"
     " | dispatch] | set point | setpoint) {base=file}",
     "(from | using | starting from) (opf | optimal (power flow | dispatch)) {base=opf}",
@@ -105,6 +112,11 @@ def base_case(
 ) -> BaseCase:
     """The stored solution if it is fresh, else a new one."""
     criteria = criteria or Criteria()
+    if base == "secure":
+        # That module's arguments are declared here, so it cannot be imported first.
+        from tieline.capabilities.grid.secure_dispatch import secure_dispatch
+
+        return BaseCase(network, base, secure_dispatch(context, network, criteria), criteria)
     if (base or ("opf" if network.active_costs else "file")) == "opf":
         return BaseCase(network, "opf", optimal_flow(context, network), criteria)
     return BaseCase(

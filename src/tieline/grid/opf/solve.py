@@ -42,7 +42,7 @@ _IPOPT = [
     _Method("ipopt", "default", _ipopt),
     _Method("ipopt", "adaptive barrier", partial(_ipopt, mu_strategy="adaptive")),
 ]
-_METHODS = {"native": _NATIVE, "ipopt": _IPOPT, "auto": _NATIVE + _IPOPT}
+METHODS = {"native": _NATIVE, "ipopt": _IPOPT, "auto": _NATIVE + _IPOPT}
 
 
 def solve_opf(network: Network, solver: Solver = "auto") -> OpfResult:
@@ -56,7 +56,7 @@ def solve_opf(network: Network, solver: Solver = "auto") -> OpfResult:
             f"{network.name} has no generator costs, so there is nothing to optimise. "
             "Give a table of costs with --costs FILE.csv, or run a power flow (`tieline flow`)."
         )
-    search = _Search(network, _METHODS[solver])
+    search = _Search(network, METHODS[solver])
     first, *others = search.methods
     if reason := contradiction(network, search.topology):
         return search.result("infeasible", reason=reason)

@@ -74,7 +74,7 @@ def diagnose(
 
 
 def _best_path(after: Network, load_pu: Floats, criteria: Criteria) -> _Path | None:
-    distance = distance_to_solution(after, criteria.q_limits, _LOWEST_VOLTAGE_PU)
+    distance = distance_to_solution(after, criteria.q_limits, _LOWEST_VOLTAGE_PU, recover=True)
     if distance is None:
         return None
     buses = np.flatnonzero(load_pu)

@@ -13,11 +13,11 @@ import numpy as np
 from tieline.common.arrays import Bools, Floats
 from tieline.grid.flow.units import list_units, reactive_ranges_pu, voltage_set_points_pu
 from tieline.grid.network import Network
-from tieline.grid.opf import interior_point
 from tieline.grid.opf.costs import polynomial_values
 from tieline.grid.opf.elastic import load_shedding
 from tieline.grid.opf.injections import Kind, injections_of, join, network_injections
 from tieline.grid.opf.model import PRICE_P, PRICE_Q, UPPER, Problem, Solution, formulate
+from tieline.grid.opf.solve import METHODS
 from tieline.grid.topology import Topology, find_topology
 
 # Against 1 for a unit of load shed. The first is for a plant that is cut off from its load, the
@@ -25,6 +25,8 @@ from tieline.grid.topology import Topology, find_topology
 _PRICE_OF_BACKING_OFF = 3.0
 _PRICE_OF_RISING = 30.0
 _HIGHEST_VOLTAGE_PU = 1.3
+# A narrower range is no use, and starts an interior point with huge multipliers.
+LEAST_RANGE_PU = 1e-4
 
 
 class Distance(NamedTuple):
@@ -38,11 +40,11 @@ class Distance(NamedTuple):
 
 
 def distance_to_solution(
-    network: Network, q_limits: bool, lowest_voltage_pu: Floats | float
+    network: Network, q_limits: bool, lowest_voltage_pu: Floats | float, recover: bool = False
 ) -> Distance | None:
     """None where the optimisation fails too."""
     problem = _held_problem(network, find_topology(network), q_limits, lowest_voltage_pu)
-    solution = solve_natively(problem)
+    solution = solve_problem(problem, recover)
     if solution is None:
         return None
     power_pu, count = problem.injection_part(solution.state), len(network.buses)
@@ -58,9 +60,10 @@ def distance_to_solution(
     )
 
 
-def solve_natively(problem: Problem) -> Solution | None:
-    for settings in (interior_point.BOLD, interior_point.CAREFUL):
-        solution = interior_point.solve(problem, settings)
+def solve_problem(problem: Problem, recover: bool) -> Solution | None:
+    """By the native method and, with `recover`, by Ipopt where that fails."""
+    for method in METHODS["native"] + METHODS["ipopt"][:recover]:
+        solution = method.run(problem)
         if solution.outcome == "solved":
             return solution
     return None
@@ -95,7 +98,7 @@ def _held_problem(
     )
     backing_off = injections_of(
         Kind.GENERATOR_P,
-        topology.generators & (generators.p_pu > 0),
+        topology.generators & (generators.p_pu > LEAST_RANGE_PU),
         generators.bus,
         (-generators.p_pu, np.zeros(len(generators))),
         (1, 0, 0),

@@ -16,7 +16,11 @@ def opf(
         Literal["auto", "native", "ipopt"],
         typer.Option(help="auto is the native method, with Ipopt if that fails."),
     ] = "auto",
+    secure: Annotated[
+        bool, typer.Option("--secure", help="Keep the limits after any one outage too (N-1).")
+    ] = False,
     costs: Costs = None,
 ) -> int:
     """Find the dispatch of least cost within all limits."""
-    return common.call("solve_acopf_case", case=case, solver=solver, costs_file=costs)
+    name = "solve_secure_dispatch" if secure else "solve_acopf_case"
+    return common.call(name, case=case, solver=solver, costs_file=costs)

@@ -31,7 +31,7 @@ def n1(
     common: Common,
     case: Case = None,
     base: Annotated[
-        Literal["opf", "file"] | None,
+        Literal["opf", "file", "secure"] | None,
         typer.Option(help="The state before the outages. Default: opf if the case has costs."),
     ] = None,
     outages: Annotated[

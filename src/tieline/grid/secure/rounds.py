@@ -1,0 +1,163 @@
+"""The search for the dispatch of least cost plus penalty, by rounds in a trust region.
+
+A round solves the optimal power flow with cuts for the limits that outages violate. The full sweep
+then judges the new dispatch. A better one becomes the centre, and the cuts are drawn anew there.
+A worse one still shows which cuts were missing, and the region shrinks.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tieline.common.arrays import Floats, Ints
+from tieline.grid.check import check_point
+from tieline.grid.opf.explain import describe_optimum
+from tieline.grid.point import Attempt
+from tieline.grid.secure.master import Step, solve_round
+from tieline.grid.secure.trial import Cuts, Trial, joined, no_cuts, try_dispatch
+
+MOST_ROUNDS = 60
+_FIRST_RADIUS, _LEAST_RADIUS = 0.25, 2e-4
+# The search ends when a round promises less than this share of the objective.
+_SETTLED = 2e-4
+# Many outages pass the same limit for the same reason, so a few of them stand for the rest.
+_NEW_CUTS_A_LIMIT = 3
+_IDLE_ROUNDS = 3  # after which a key that did not bind is dropped
+_GUARD_FACTOR = 10.0  # on the price, against an outage that solves now and diverged in a trial
+_NEGLIGIBLE_PU = 1e-6
+
+
+@dataclass(eq=False)
+class Search:
+    centre: Trial
+    price_per_pu: float
+    attempts: list[Attempt] = field(default_factory=list)
+    settled: bool = False
+    _last_binding: dict[int, int] = field(default_factory=dict)  # per key, the round
+
+    def objective(self, trial: Trial) -> float:
+        return trial.optimum.cost_per_hour + self.price_per_pu * float(trial.violated[1].sum())
+
+    def run(self) -> None:
+        radius, progress = _FIRST_RADIUS, self.centre.task.workers.progress
+        cuts = self._redrawn(no_cuts(self.centre.task.problem))
+        self.settled = not len(cuts.key)
+        while not self.settled and len(self.attempts) < MOST_ROUNDS:
+            progress("Securing the dispatch, round", len(self.attempts) + 1, None)
+            cuts, radius = self._round(cuts, radius)
+            self.settled |= radius < _LEAST_RADIUS
+
+    def _round(self, cuts: Cuts, radius: float) -> tuple[Cuts, float]:
+        centre = self.centre
+        step = solve_round(centre, cuts, self._prices(cuts), radius)
+        trial = self._judged(step)
+        if trial is None:
+            return cuts, radius / 2
+        promised = centre.optimum.cost_per_hour - trial.optimum.cost_per_hour
+        promised += self.price_per_pu * (
+            _sum_by_key(cuts.key, cuts.at(centre.controls)) - _sum_by_key(cuts.key, step.excess)
+        )
+        gained = self._gain(trial)
+        saved = len(centre.diverged) - len(trial.diverged)
+        binds = step.multipliers > 1e-4 * self.price_per_pu
+        self._last_binding |= dict.fromkeys(cuts.key[binds].tolist(), len(self.attempts))
+        small = _SETTLED * abs(self.objective(centre))
+        if (saved, gained) <= (0, 0):
+            missing = self._missing(trial, cuts, step.excess)
+            self.settled = promised < small
+            was_new = not np.isin(missing.key, cuts.key).all()
+            return joined([cuts, missing]), radius * (0.7 if was_new else 0.4)
+        self.centre = trial
+        cuts = self._redrawn(cuts.take(binds))
+        self.settled = promised < small and not saved and not self._nearly_secure(step)
+        ratio = gained / max(promised, small)
+        return cuts, min(1.0, radius * (2 if ratio > 0.7 else 1 if ratio > 0.25 else 0.6))
+
+    def _judged(self, step: Step) -> Trial | None:
+        task, solution, trial = self.centre.task, step.solution, None
+        outcome = solution.outcome
+        if outcome == "solved":
+            point = task.problem.operating_point(solution.state)
+            check = check_point(task.problem.network, point)
+            if not check.failure:
+                optimum = describe_optimum(task.problem, solution, point, check)
+                trial = try_dispatch(task, optimum)
+            if not trial:
+                outcome = f"failed the check: {check.failure or 'its power flow diverged'}"
+        settings = f"round {len(self.attempts) + 1}, {len(step.excess)} cuts"
+        self.attempts.append(Attempt("ipopt", settings, solution.iterations, outcome))
+        return trial
+
+    def _nearly_secure(self, step: Step) -> bool:
+        """Whether violations remain, although the round had none left to pay for."""
+        return bool(len(self.centre.violated[0])) and step.excess.max(initial=0) < 1e-4
+
+    def _prices(self, cuts: Cuts) -> Floats:
+        task = self.centre.task
+        guards = task.is_existence(cuts.key) & ~np.isin(
+            cuts.key // task.places, self.centre.diverged
+        )
+        return self.price_per_pu * np.where(guards, _GUARD_FACTOR, 1.0)
+
+    def _gain(self, trial: Trial) -> float:
+        """An outage that diverges in both counts only if its distance is known in both."""
+        both = np.intersect1d(self.centre.diverged, trial.diverged)
+        unknown = np.setxor1d(self.centre.existence_cuts.key, trial.existence_cuts.key)
+        unknown = unknown[np.isin(unknown // trial.task.places, both)]
+        old, new = (
+            self.objective(one)
+            - self.price_per_pu * one.violated[1][np.isin(one.violated[0], unknown)].sum()
+            for one in (self.centre, trial)
+        )
+        return float(old - new)
+
+    def _redrawn(self, binding: Cuts) -> Cuts:
+        """Tangents at the centre. A cut that bound stays while it lies below: it marks a kink."""
+        centre, now = self.centre, len(self.attempts)
+        recent = [key for key, last in self._last_binding.items() if now - last <= _IDLE_ROUNDS]
+        keys = np.array(recent, np.int64)
+        keys = np.union1d(keys, _worst_of_each_limit(centre, *centre.violated, known=keys))
+        fresh = centre.cuts(keys)
+        value = _lookup(fresh.key, fresh.at(centre.controls), binding.key)
+        below = binding.at(centre.controls) < value - _NEGLIGIBLE_PU
+        is_guard = centre.task.is_existence(binding.key) & ~np.isin(binding.key, fresh.key)
+        return joined([fresh, self._lowered(binding.take(below | is_guard), fresh)])
+
+    def _missing(self, trial: Trial, cuts: Cuts, expected: Floats) -> Cuts:
+        """Tangents at a rejected dispatch, of the limits that it passes by more than expected."""
+        keys, excess = trial.violated
+        surprise = excess - np.maximum(_lookup(cuts.key, expected, keys), 0)
+        worse = surprise > np.maximum(1e-2 * surprise.max(initial=0), _NEGLIGIBLE_PU)
+        keys = _worst_of_each_limit(trial, keys[worse], surprise[worse], known=keys[:0])
+        return self._lowered(trial.cuts(keys), cuts)
+
+    def _lowered(self, cuts: Cuts, known: Cuts) -> Cuts:
+        """Cuts from elsewhere, moved so that they overstate no excess at the centre."""
+        controls = self.centre.controls
+        true = np.maximum(
+            _lookup(known.key, known.at(controls), cuts.key),
+            _lookup(*self.centre.violated, cuts.key),
+        )
+        over = cuts.at(controls) - np.maximum(true, 0)
+        return cuts._replace(offset=cuts.offset - np.maximum(over, 0))
+
+
+def _worst_of_each_limit(trial: Trial, keys: Ints, excess: Floats, known: Ints) -> Ints:
+    fresh = ~np.isin(keys, known)
+    keys, place = keys[fresh], keys[fresh] % trial.task.places
+    order = np.lexsort((-excess[fresh], place))
+    keys, place = keys[order], place[order]
+    rank = np.arange(len(keys)) - np.searchsorted(place, place)
+    return keys[(rank < _NEW_CUTS_A_LIMIT) | trial.task.is_existence(keys)]
+
+
+def _lookup(keys: Ints, values: Floats, wanted: Ints) -> Floats:
+    """The largest value of each wanted key; −∞ where it has none."""
+    names, index = np.unique(np.r_[keys, wanted], return_inverse=True)
+    largest = np.full(len(names), -np.inf)
+    np.maximum.at(largest, index[: len(keys)], values)
+    return largest[index[len(keys) :]]
+
+
+def _sum_by_key(keys: Ints, excess: Floats) -> float:
+    return float(np.maximum(_lookup(keys, excess, np.unique(keys)), 0).sum())
