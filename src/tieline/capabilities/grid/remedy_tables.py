@@ -192,15 +192,7 @@ def _state_fields(state: State | None) -> dict[str, Any]:
 
 
 def _outage_row(name: str, advice: Advice) -> TreatedOutageRow:
-    verdict: _MEANS: dict[str, str] = {
-    Measure.CHEAPEST_REDISPATCH: "redispatch",
-    Measure.SMALLEST_REDISPATCH: "redispatch",
-    Measure.LINE_OPENING: "opening a line",
-    Measure.UPRATE: "an uprate",
-    Measure.SECOND_CIRCUIT: "a second circuit",
-}
-
-Verdict = "eased" if advice.remedies else "nothing helps"
+    verdict: Verdict = "eased" if advice.remedies else "nothing helps"
     if advice.before and advice.before.is_sound:
         verdict = "harmless"
     elif any(remedy.state.is_sound for remedy in advice.remedies):
@@ -237,7 +229,8 @@ def _description(remedy: Remedy) -> str:
         shown = actions[: 2 if len(actions) == 2 or change == Change.OUTPUT else 1]
         text = " and ".join(map(_action_words, shown))
         if change == Change.LOAD and len(actions) > 2:
-            text = f"shed {_amount(remedy.shed_mw)} MW at {len(actions)} buses, most at {actions[0].name}"
+            text = f"shed {_amount(remedy.shed_mw)} MW at {len(actions)} buses"
+            text += f", most at {actions[0].name}"
         elif rest := len(actions) - len(shown):
             text += f", with {counted(rest, 'smaller change')}"
         parts.append(text)

@@ -126,9 +126,9 @@ class Operator:
         anchored = holds & np.array([at_limit >= 0, at_limit <= 0])
         for last in np.arange(_MOST_PASSES) == _MOST_PASSES - 1:
             anchored &= ~last
-            high_pu, low_pu = np.where(anchored, anchor_pu, band_pu)
-            buses = replace(network.buses, vm_min_pu=low_pu, vm_max_pu=high_pu)
-            problem = formulate(replace(network, buses=buses), self._topology, controls)
+            problem = formulate(network, self._topology, controls)
+            bound = problem.split_limits(problem.model.bound).buses
+            bound[:] = (np.where(anchored, anchor_pu, band_pu).T * [1, -1])[problem.buses]
             problem = _with_prices(problem, anchored, price_of_voltage, price_of_violation)
             if (solution := solve_problem(problem, recover=False)) is None:
                 return None
