@@ -128,6 +128,15 @@ def test_what_is_held_matches_the_last_power_flow(pp, networks):
     assert "one reference bus" in notes
 
 
+def test_a_negative_no_load_current_is_capacitive_only_in_version_2(multivoltage):
+    net = deepcopy(multivoltage)
+    set_all(net.trafo, i0_percent=-1.0)
+    for version, sign in (("3.0.0", -1), ("2.14.11", 1)):
+        net["version"] = version
+        branches = load_network(net).branches
+        assert np.sign(branches.b_to_pu[branches.is_transformer][:2]).tolist() == [sign] * 2
+
+
 def test_json_and_memory_agree(pp, multivoltage, tmp_path):
     assert_same(load_network(multivoltage), read(tmp_path, "a.json", pp.to_json(multivoltage)))
 

@@ -153,9 +153,11 @@ def _short_circuit_pu(table: Frame, side: str = "") -> Complexes:
     return r + 1j * np.sign(z) * np.sqrt(z**2 - r**2)
 
 
-def _no_load_mva(table: Frame, rated_mva: Floats) -> Complexes:
+def _no_load_mva(table: Frame, rated_mva: Floats, net: Net) -> Complexes:
+    """A negative current is capacitive in pandapower 2. Version 3 ignores the sign."""
     loss_mw, size_mva = table["pfe_kw"] / 1e3, table["i0_percent"] / 100 * rated_mva
-    return loss_mw - 1j * np.sqrt(np.maximum(size_mva**2 - loss_mw**2, 0))
+    sign = np.sign(size_mva) if str(net.settings.get("version")).startswith("2.") else 1
+    return loss_mw - 1j * sign * np.sqrt(np.maximum(size_mva**2 - loss_mw**2, 0))
 
 
 def _t_section(
@@ -202,7 +204,7 @@ def _transformers(table: Frame, net: Net) -> Columns:
         _turns(table, "hv", start, net) * _tap(table, "hv") * shift,
         _turns(table, "lv", end, net) * _tap(table, "lv"),
     )
-    y_pu = _no_load_mva(table, rated_mva) * count / net.base_mva
+    y_pu = _no_load_mva(table, rated_mva, net) * count / net.base_mva
     columns = _t_section((start, end), turns, (z_high_pu, z_pu - z_high_pu), y_pu)
     return columns | {"rate_a_pu": _rating_pu(table, rated_mva, net)}
 
@@ -227,7 +229,7 @@ def _windings(table: Frame, net: Net) -> list[Columns]:
             _turns(table, side, bus, net) * np.where(tap_inside, 1, tap) * shift,
             _turns(table, "hv", terminals[0], net) / np.where(tap_inside, tap, 1),
         )
-        y_pu = _no_load_mva(table, own_mva) * (loss_side == side) / net.base_mva
+        y_pu = _no_load_mva(table, own_mva, net) * (loss_side == side) / net.base_mva
         columns = _t_section((bus, net.star_points), turns, (z_pu / 2, z_pu / 2), y_pu)
         parts.append(columns | {"rate_a_pu": _rating_pu(table, own_mva, net)})
     return parts

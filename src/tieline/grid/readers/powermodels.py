@@ -157,17 +157,16 @@ class _Case:
             return line.get(column, default) / self.power
 
         loss_pu, share = pu("loss0"), line.get("loss1", 0)
+        least_pu = (loss_pu - pu("pmaxt", np.inf)) / (1 - share)
+        most_pu = (loss_pu - pu("pmint", -np.inf)) / (1 - share)
         return dc_line_columns(
             from_bus=line.buses("f_bus", self.find),
             to_bus=line.buses("t_bus", self.find),
             in_service=line["br_status"] != 0,
             p_pu=line["pf"] / self.power,
-            p_min_pu=np.maximum(
-                pu("pminf", -np.inf), (loss_pu - pu("pmaxt", np.inf)) / (1 - share)
-            ),
-            p_max_pu=np.minimum(
-                pu("pmaxf", np.inf), (loss_pu - pu("pmint", -np.inf)) / (1 - share)
-            ),
+            # Rounded, so that the two ends' limits of a fixed line do not cross.
+            p_min_pu=np.maximum(pu("pminf", -np.inf), least_pu).round(12),
+            p_max_pu=np.minimum(pu("pmaxf", np.inf), most_pu).round(12),
             loss_fixed_pu=loss_pu,
             loss_share=share,
             q_from_pu=-pu("qf"),
