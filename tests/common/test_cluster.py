@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,11 +94,20 @@ def test_capabilities_give_the_same_on_a_cluster(cluster, capability, arguments)
     assert sum(client.run(tasks_run).values()) > before
     local = Runner(workers=Workers(threads=1)).call(capability, arguments).result
     assert not local.has_no_solution
-    assert without_timings(remote) == without_timings(local)
+    assert without_timings(remote.model_dump_json()) == without_timings(local.model_dump_json())
 
 
-def without_timings(result):
-    return re.sub(r'_seconds":[^,}]+', "", result.model_dump_json()).split(",")
+def test_the_analysts_runs_give_the_same_on_a_cluster(cluster, tieline):
+    case = Path(__file__).parents[1] / "cases/hydro/hub/case.toml"
+    command = ["hydro", "analyst", case, "--runs", 2, "--max-simulations", 300, "--samples", 20]
+    command += ["--sddp-seeds", 1, "--json"]
+    remote, local = tieline(*command, "--cluster", cluster.address), tieline(*command)
+    assert len(remote.json["runs"]) == 2
+    assert without_timings(remote.out) == without_timings(local.out)
+
+
+def without_timings(text):
+    return re.sub(r'seconds":[^,}]+', "", text).split(",")
 
 
 def test_bad_input_on_a_worker_arrives_as_it_is(cluster):
