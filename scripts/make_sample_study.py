@@ -29,6 +29,7 @@ CALLS = [
     ("look_up_quantity", {"quantity": "voltage", "bus": 9}),
     ("run_n1_contingency_analysis", {}),
     ("get_contingency_status", {}),
+    ("assess_solution_quality", {}),
     ("list_worst_contingencies", {}),
     ("identify_critical_elements", {}),
     ("analyze_specific_contingency", LINE),

@@ -15,7 +15,7 @@ from tieline.common.arrays import Floats
 from tieline.grid.opf.model import ROW_BATCH
 from tieline.numerics import simd
 from tieline.numerics.jit import kernel, step
-from tieline.numerics.lanes import largest, total
+from tieline.numerics.lanes import largest, pack, total
 from tieline.numerics.simd import Vector, load, store
 
 
@@ -53,14 +53,13 @@ def _at(array: Floats, batch: int) -> Vector:
 
 
 @kernel(_nrt=False)
-def weigh(pairs: Pairs, excess: Floats, give: float) -> tuple[float, float, float, float]:
+def weigh(pairs: Pairs, excess: Floats, give: float) -> tuple[float, float, float]:
     """weight = 1/(z/y + t/(penalty − y) + give), where `give` keeps it finite at a limit.
 
-    Returns the largest violation, the limits' part of the duality gap, the sum of the products,
-    and the largest multiplier of a limit.
+    Returns the largest violation, the limits' part of the duality gap, and the products' sum.
     """
     batches, is_soft = len(excess) // ROW_BATCH, len(pairs.slack) > len(excess)
-    violation = gap = products = most = simd.broadcast(0.0, ROW_BATCH)
+    violation = gap = products = simd.broadcast(0.0, ROW_BATCH)
     for batch in range(len(pairs.slack) // ROW_BATCH):
         y = _at(pairs.multiplier, batch)
         store(pairs.inverse, batch, simd.select(y > 0.0, 1.0 / y, 0.0))
@@ -74,9 +73,9 @@ def weigh(pairs: Pairs, excess: Floats, give: float) -> tuple[float, float, floa
             over -= passed
             gap += passed * _at(pairs.multiplier, batches + batch)
         store(pairs.weight, batch, simd.select(y > 0.0, 1.0 / ratio, 0.0))
-        violation, most = simd.maximum(violation, over), simd.maximum(most, y)
+        violation = simd.maximum(violation, over)
         gap += abs(y * over)
-    return largest(violation), total(gap), total(products), largest(most)
+    return largest(violation), total(gap), total(products)
 
 
 @kernel(_nrt=False)
@@ -143,9 +142,9 @@ def complete(pairs: Pairs, direction: Direction) -> tuple[float, float, float, f
 def advance(
     state: Floats, bus_count: int, pairs: Pairs, along: Direction, primal: float, dual: float
 ) -> None:
-    for bus in range(2 * bus_count):
-        length = dual if bus & 1 else primal  # θ and V, then λP and λQ
-        store(state, bus, load(state, bus, 2) + length * load(along.state, bus, 2))
+    lengths = pack((primal, primal, dual, dual))
+    for bus in range(bus_count):
+        store(state, bus, load(state, bus, 4) + lengths * load(along.state, bus, 4))
     for place in range(4 * bus_count, len(state)):
         state[place] += primal * along.state[place]
     for batch in range(len(pairs.slack) // ROW_BATCH):

@@ -32,7 +32,7 @@ UPPER, LOWER = range(2)  # the limits of a bus's voltage, and of an injection
 ROW_BATCH = 8  # the limits are padded to a multiple of this with rows that do not exist
 
 # Bounds closer than this hold their variable: an interior point needs room between them.
-NO_ROOM_PU = 1e-8
+NO_ROOM_PU = 1e-7
 
 
 class Model(NamedTuple):
@@ -80,6 +80,7 @@ class Problem:
     held: Floats  # like the state: the value of each variable that cannot move, else NaN
     # Per limit: what passing it by one unit costs; infinite where it is hard. See `elastic`.
     penalty: Floats | None = None
+    guess: OperatingPoint | None = None  # whose voltages the solvers start from
 
     def bus_part(self, state: Floats) -> Floats:
         return state[: 4 * len(self.buses)].reshape(-1, 4)

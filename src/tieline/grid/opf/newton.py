@@ -179,20 +179,20 @@ def reduce(model: Model, at: Evaluation, pull: Floats, compliance: Floats, out: 
 
 
 @kernel(_nrt=False)
-def expand(model: Model, at: Evaluation, compliance: Floats, step: Floats, change: Floats) -> None:
+def expand(model: Model, at: Evaluation, compliance: Floats, dx: Floats, change: Floats) -> None:
     """Complete a solved step with the injections, and find how it changes each limit: G·dx."""
     first_row = 2 * len(model.ends) + len(model.demand)
     for branch in range(len(model.ends)):
-        f, t = load(step, model.ends[branch, 0], 4), load(step, model.ends[branch, 1], 4)
+        f, t = load(dx, model.ends[branch, 0], 4), load(dx, model.ends[branch, 1], 4)
         by_angle, by_from, by_to = _three(at.limit_slopes, branch)
         store(change, branch, by_angle * (f[0] - t[0]) + by_from * f[1] + by_to * t[1])
     for bus in range(len(model.demand)):
-        voltage = load(step, bus, 4)[1]
+        voltage = load(dx, bus, 4)[1]
         store(change, 2 * len(model.ends) + bus, pack((voltage, -voltage)))
     for k in range(len(model.effect)):
         place = 4 * len(model.demand) + k
         at_one, at_other = _effects(model, k)
-        earned = at_one * load(step, model.injection_bus[k, 0], 4)
-        earned += at_other * load(step, model.injection_bus[k, 1], 4)
-        step[place] += total(earned) * compliance[k]
-        store(change, first_row + k, pack((step[place], -step[place])))
+        earned = at_one * load(dx, model.injection_bus[k, 0], 4)
+        earned += at_other * load(dx, model.injection_bus[k, 1], 4)
+        dx[place] += total(earned) * compliance[k]
+        store(change, first_row + k, pack((dx[place], -dx[place])))

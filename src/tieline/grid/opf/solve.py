@@ -1,6 +1,7 @@
 """The optimal power flow from a network to a checked result, with recovery."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -12,7 +13,7 @@ from tieline.grid.opf import elastic, interior_point
 from tieline.grid.opf.explain import contradiction, describe_optimum, read_remedy, shortfall
 from tieline.grid.opf.model import Problem, Solution, formulate
 from tieline.grid.opf.result import OpfResult, Optimum, Remedy, Solver
-from tieline.grid.point import Attempt
+from tieline.grid.point import Attempt, OperatingPoint
 from tieline.grid.topology import find_topology
 
 _NO_POINT = "No dispatch was found that serves the load within every limit."
@@ -49,7 +50,8 @@ def solve_opf(network: Network, solver: Solver = "auto") -> OpfResult:
     """The dispatch of least cost, or why there is none.
 
     If the first method fails, the elastic problem decides whether there is anything to find before
-    slower methods are tried: most failures are infeasible cases.
+    slower methods are tried: most failures are infeasible cases. If there is, they start from the
+    feasible point that it found.
     """
     if network.active_costs is None:
         raise InputError(
@@ -64,12 +66,13 @@ def solve_opf(network: Network, solver: Solver = "auto") -> OpfResult:
     if not proof and (optimum := search.optimise(first)):
         return search.result("solved", optimum)
     remedies = search.find_remedies()
-    if proof or (remedies and not any(map(_changes_nothing, remedies))):
+    feasible = next((remedy.point for remedy in remedies if _changes_nothing(remedy)), None)
+    if proof or (remedies and not feasible):
         return search.result("infeasible", None, proof or _NO_POINT, _distinct(remedies))
     for method in others:
-        if optimum := search.optimise(method):
+        if optimum := search.optimise(method, feasible):
             return search.result("solved", optimum)
-    return search.result("diverged", reason=_GAVE_UP_ON_FEASIBLE if remedies else _GAVE_UP)
+    return search.result("diverged", reason=_GAVE_UP_ON_FEASIBLE if feasible else _GAVE_UP)
 
 
 class _Search:
@@ -81,8 +84,8 @@ class _Search:
         self._network, self.methods = network, methods
         self.topology = find_topology(network)
 
-    def optimise(self, method: _Method) -> Optimum | None:
-        problem = formulate(self._network, self.topology)
+    def optimise(self, method: _Method, guess: OperatingPoint | None = None) -> Optimum | None:
+        problem = replace(formulate(self._network, self.topology), guess=guess)
         solution = method.run(problem)
         optimum, outcome = None, solution.outcome
         if outcome == "solved":

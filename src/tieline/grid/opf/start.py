@@ -9,14 +9,21 @@ from tieline.grid.opf.model import ANGLE, VOLTAGE, Problem
 from tieline.grid.opf.newton import NewtonSystem, assemble
 from tieline.numerics.block_ldl import factor, solve
 
-P = {"margin": 0.1, "vw": 10.0, "loss": 1.02, "flow": 0.0, "vmargin": 0.1}
+_LOSS_SHARE = 0.02
 
 
 def starting_state(problem: Problem, system: NewtonSystem) -> Floats:
+    buses, live = problem.network.buses, problem.buses
+    lower, upper = np.maximum(buses.vm_min_pu[live], 0), buses.vm_max_pu[live]
+    if problem.guess:
+        angle, voltage, margin = problem.guess.va_rad[live], problem.guess.vm_pu[live], 0.01
+    else:
+        middle = np.clip((np.maximum(lower, 0.8) + np.minimum(upper, 1.2)) / 2, lower, upper)
+        (angle, voltage), margin = _without_circulation(problem, system, middle), 0.1
     state = np.zeros(len(problem.held))
-    power = problem.injection_part(state)
-    power[:] = _dispatch(problem)
-    problem.bus_part(state)[:, :2] = _voltages(problem, system, power)
+    problem.bus_part(state)[:, ANGLE] = angle
+    problem.bus_part(state)[:, VOLTAGE] = _inside(voltage, lower, upper, margin)
+    problem.injection_part(state)[:] = _dispatch(problem)
     problem.turn_to_references(state)
     return np.where(np.isnan(problem.held), state, problem.held)
 
@@ -34,49 +41,35 @@ def _dispatch(problem: Problem) -> Floats:
     upper = np.minimum(injections.upper_pu, np.maximum(injections.lower_pu, 0) + reach)
     is_active = injections.kind == Kind.GENERATOR_P
     island = problem.topology.island[injections.bus[:, 0]]
-    load = P["loss"] * np.bincount(problem.topology.island[problem.buses], demand)
+    load = (1 + _LOSS_SHARE) * np.bincount(problem.topology.island[problem.buses], demand)
     least = np.bincount(island, lower * is_active, len(load))
     room = np.bincount(island, (upper - lower) * is_active, len(load))
     share = (load - least) / np.maximum(room, 1e-9)
     wanted = np.where(is_active, lower + share[island] * (upper - lower), 0)
-    return _inside(wanted, lower, upper, P["margin"])
+    return _inside(wanted, lower, upper, 0.1)
 
 
-def _voltages(problem: Problem, system: NewtonSystem, power: Floats) -> Floats:
-    """Angles and log voltages by one solve with the network's Laplacian.
+def _without_circulation(
+    problem: Problem, system: NewtonSystem, middle: Floats
+) -> tuple[Floats, Floats]:
+    """Angles and voltages that follow the phase shifts and taps, by one Laplacian solve.
 
-    They minimise ½·Σ |y|·((δ − shift)² + (Δlog V − log ratio)²) less the work of the injections on
-    the angles, with each voltage drawn lightly to the middle of its range.
+    They minimise Σ |y|·((δ − shift)² + (Δlog V − log ratio)²) + Σ log(V/middle)². Letting the
+    dispatch flow as well would pass many ratings, and costs more iterations than it saves.
     """
-    model, buses, branches = problem.model, problem.buses, problem.network.branches
-    count, island = len(buses), problem.topology.island[buses]
-    lower = np.maximum(problem.network.buses.vm_min_pu[buses], 0)
-    upper = problem.network.buses.vm_max_pu[buses]
-    middle = np.clip((np.maximum(lower, 0.8) + np.minimum(upper, 1.2)) / 2, lower, upper)
-    strength = 1 / np.hypot(branches.r_pu[problem.branches], branches.x_pu[problem.branches])
-
+    model, branches, live = problem.model, problem.network.branches, problem.branches
+    strength = 1 / np.hypot(branches.r_pu[live], branches.x_pu[live])
     laplacian = new_evaluation(model)
     laplacian.branch_curvature[:] = np.outer(strength, [1, 0, 0, 1, -1, 1])
-    laplacian.voltage_curvature[:] = P["vw"]
+    laplacian.voltage_curvature[:] = 1
     assemble(model, laplacian, np.zeros(len(model.bound)), 1e-12, 1.0, system)
     factor(system.matrix)
 
-    def spread(per_branch: Floats) -> Floats:
-        start, end = model.ends.T
-        net = np.bincount(start, per_branch, count) - np.bincount(end, per_branch, count)
-        return net.astype(float)
-
-    net = -model.demand[:, 0] - model.shunt[:, 0]
-    for side, column in enumerate((0, 2)):
-        net += np.bincount(model.injection_bus[:, side], model.effect[:, column] * power, count)
-    net -= (np.bincount(island, net) / np.bincount(island))[island]
-    net *= P["flow"]
-    solution = np.zeros((count, 4))
-    solution[:, ANGLE] = net + spread(strength * branches.shift_rad[problem.branches])
-    # Voltages are solved for as changes from the middle, where those that are held must stay.
-    log_middle = np.log(middle)
-    offset = log_middle[model.ends[:, 0]] - log_middle[model.ends[:, 1]]
-    solution[:, VOLTAGE] = spread(strength * (np.log(branches.ratio[problem.branches]) - offset))
+    start, end = model.ends.T
+    ratio = branches.ratio[live] * middle[end] / middle[start]
+    solution = np.zeros((len(middle), 4))
+    for column, offset in ((ANGLE, branches.shift_rad[live]), (VOLTAGE, np.log(ratio))):
+        solution[:, column] += np.bincount(start, strength * offset, len(middle))
+        solution[:, column] -= np.bincount(end, strength * offset, len(middle))
     solve(system.matrix, solution.ravel())
-    voltage = _inside(middle * np.exp(solution[:, VOLTAGE]), lower, upper, P["vmargin"])
-    return np.column_stack([solution[:, ANGLE], voltage])
+    return solution[:, ANGLE], middle * np.exp(solution[:, VOLTAGE])
