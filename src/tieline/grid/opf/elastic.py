@@ -10,7 +10,7 @@ import numpy as np
 
 from tieline.grid.network import Network
 from tieline.grid.opf.injections import Injections, Kind, injections_of, join, network_injections
-from tieline.grid.opf.model import NO_ROOM_PU, Problem, formulate
+from tieline.grid.opf.model import LOWER, NO_ROOM_PU, Problem, formulate
 from tieline.grid.topology import Topology
 
 # 0.01 pu past a voltage limit, or 0.01 rad past an angle limit, weighs as 0.1 pu of power.
@@ -58,4 +58,7 @@ def elastic_problem(network: Network, topology: Topology, prices: Prices) -> Pro
     part.branches[:, 2:] = prices.limits * _ANGLE_WEIGHT
     part.buses[:] = prices.limits * _VOLTAGE_WEIGHT
     part.injections[np.flatnonzero(can_give)] = prices.limits
+    # Asking a unit to consume is a last resort.
+    idles = (own.kind == Kind.GENERATOR_P) & (own.lower_pu == 0)
+    part.injections[np.flatnonzero(idles), LOWER] *= 10
     return replace(problem, penalty=penalty)
