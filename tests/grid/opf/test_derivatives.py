@@ -87,7 +87,7 @@ def test_the_reduced_newton_step_solves_the_whole_system(seed):
     block_ldl.solve(system.matrix, dx)
     newton.expand(model, here, system.compliance, dx, change)
 
-    dy, step = pull + weight * change, 1e-6 / np.abs(dx).max()
+    dy, step = pull + weight * change, 1e-4 / np.abs(dx).max()
     ahead, behind = (at(state + t * dx, y + t * dy) for t in (step, -step))
     exists, moves = np.isfinite(model.bound), system.stiffness == 0
     assert_close(change[exists], (ahead.excess - behind.excess)[exists] / (2 * step))
