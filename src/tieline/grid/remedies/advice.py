@@ -12,7 +12,7 @@ from tieline.grid.flow.solution import PowerFlow
 from tieline.grid.network import Network
 from tieline.grid.remedies import reinforcement
 from tieline.grid.remedies.collapse import diagnose
-from tieline.grid.remedies.redispatch import Operator
+from tieline.grid.remedies.redispatch import PRICE_OF_SHEDDING, Operator
 from tieline.grid.remedies.reinforcement import Reinforcement
 from tieline.grid.remedies.result import Advice, Measure, Remedy, SideEffects, State
 from tieline.grid.remedies.situation import Situation
@@ -110,20 +110,29 @@ def _helps(remedy: Remedy, before: State | None) -> bool:
 
 def _by_set_points(situation: Situation) -> tuple[Tried, float | None]:
     """The least shedding comes first, as it also says whether a redispatch can be enough."""
-    operator = Operator(situation)
-    least = operator.least_shedding()
-    least = None if least is None or len(least.state.violations) else least
-    tried: Tried
-    if least and least.measure == Measure.SMALLEST_REDISPATCH:
-        tried = {Measure.SMALLEST_REDISPATCH: least}
-        if situation.network.active_costs:
-            tried[Measure.CHEAPEST_REDISPATCH] = operator.cheapest()
-        alone = operator.shedding_alone() if situation.state else None
-        if alone and not len(alone.state.violations):
-            tried[Measure.LOAD_SHEDDING] = alone
-    else:
-        tried = {Measure.LOAD_SHEDDING: least, Measure.SMALLEST_REDISPATCH: operator.partial()}
-    return tried, least.shed_mw if least else None
+    operator, network = Operator(situation), situation.network
+    least = _if_clear(operator.least_shedding())
+    tried: Tried = {}
+    is_redispatch = least is not None and not least.shed_mw
+    # A little shedding may only have been the cheaper means, beside a very large redispatch.
+    load_mw = network.buses.p_load_pu.sum() * network.base_mva
+    may_do = least is None or least.shed_mw * PRICE_OF_SHEDDING < load_mw
+    if (
+        network.active_costs
+        and may_do
+        and (cheapest := _if_clear(operator.cheapest(is_redispatch)))
+    ):
+        tried[Measure.CHEAPEST_REDISPATCH] = cheapest
+    tried[Measure.SMALLEST_REDISPATCH] = least if is_redispatch else operator.partial()
+    if not any(map(_if_clear, tried.values())):
+        return tried | {Measure.LOAD_SHEDDING: least}, least.shed_mw if least else None
+    if situation.state and (alone := _if_clear(operator.shedding_alone())):
+        tried[Measure.LOAD_SHEDDING] = alone
+    return tried, 0.0
+
+
+def _if_clear(remedy: Remedy | None) -> Remedy | None:
+    return remedy if remedy and not len(remedy.state.violations) else None
 
 
 def _compared(network: Network, before: Findings, after: Findings) -> SideEffects:

@@ -27,8 +27,8 @@ from tieline.grid.security.violations import Limits
 from tieline.grid.topology import Topology, find_topology
 
 # Against 1 for a unit of power moved. A set point moved by 0.01 pu weighs as 0.01 pu of power.
-_PRICE_OF_VOLTAGE, _PRICE_OF_SHEDDING = 1.0, 300.0
-_PRICE_OF_VIOLATION = 100.0  # times that of the dearest means
+_PRICE_OF_VOLTAGE, PRICE_OF_SHEDDING = 1.0, 300.0
+_PRICE_OF_VIOLATION = 30.0  # times that of the dearest means
 _NEGLIGIBLE_PU = 2e-5
 _MOST_PASSES = 6
 
@@ -37,20 +37,22 @@ _MOST_PASSES = 6
 class Operator:
     situation: Situation
 
-    def cheapest(self) -> Remedy | None:
+    def cheapest(self, exists: bool) -> Remedy | None:
         """The dispatch of least cost that meets the criteria with the outage in place.
 
         Emergency ratings are not there to save fuel. So a branch passes its normal rating only as
         far as the outage itself took it, unless no dispatch can keep to that.
+        `exists` says that some redispatch is known to do, so that the search is worth a recovery.
         """
         network, point = self._limited, self.situation.after.flow.point
         flow_pu = np.abs(branch_flows_pu(self._now, point)).max(axis=0) if point else 0.0
         allowed_pu = network.branches.rate_a_pu
         sparing_pu = np.minimum(allowed_pu, np.maximum(self._now.branches.rate_a_pu, flow_pu))
-        for rating_pu in (sparing_pu, allowed_pu):
+        tries = [sparing_pu] * bool(exists and (sparing_pu < allowed_pu - 1e-9).any())
+        for rating_pu in [*tries, allowed_pu]:
             rated = replace(network, branches=replace(network.branches, rate_a_pu=rating_pu))
             problem = formulate(rated, self._topology)
-            if solution := solve_problem(problem, recover=rating_pu is allowed_pu):
+            if solution := solve_problem(problem, recover=exists and rating_pu is allowed_pu):
                 return self._verified(Measure.CHEAPEST_REDISPATCH, problem, solution.state)
         return None
 
@@ -115,11 +117,11 @@ class Operator:
         """
         network = without_costs(self._limited)
         controls = self._moves(network, may_rise)
-        price_of_voltage = _PRICE_OF_VOLTAGE * (1 if may_rise else _PRICE_OF_SHEDDING)
+        price_of_voltage = _PRICE_OF_VOLTAGE * (1 if may_rise else PRICE_OF_SHEDDING)
         price_of_violation = _PRICE_OF_VIOLATION
         if may_shed:
-            price_of_violation *= _PRICE_OF_SHEDDING
-            controls = join(controls, load_shedding(network, self._topology, _PRICE_OF_SHEDDING))
+            price_of_violation *= PRICE_OF_SHEDDING
+            controls = join(controls, load_shedding(network, self._topology, PRICE_OF_SHEDDING))
         (holds, set_pu), at_limit = self._stations, self.situation.after.flow.at_limit
         band_pu = np.array([network.buses.vm_max_pu, network.buses.vm_min_pu])
         anchor_pu = np.clip(set_pu, band_pu[LOWER], band_pu[UPPER]) + np.array([[1e-6], [-1e-6]])
@@ -130,7 +132,7 @@ class Operator:
             bound = problem.split_limits(problem.model.bound).buses
             bound[:] = (np.where(anchored, anchor_pu, band_pu).T * [1, -1])[problem.buses]
             problem = _with_prices(problem, anchored, price_of_voltage, price_of_violation)
-            if (solution := solve_problem(problem, recover=False)) is None:
+            if (solution := solve_problem(problem, recover=may_shed and may_rise)) is None:
                 return None
             state = solution.state
             vm_pu = problem.operating_point(state).vm_pu

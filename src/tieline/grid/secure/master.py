@@ -19,7 +19,7 @@ from tieline.grid.secure.trial import Cuts, Trial
 _VOLTAGE_RANGE_PU = 0.1  # what a radius of one allows
 # Slopes that together cannot move a cut by this share of what all of them can are left out. That
 # makes the rows sparse, and it costs no accuracy in the end: every offset is exact.
-_NEGLECTED_SHARE = 0.02
+_NEGLECTED_SHARE = 0.001
 _OPTIONS: dict[str, str | float] = {"tol": 1e-6, "mu_strategy": "adaptive", "max_iter": 150}
 
 
