@@ -106,6 +106,11 @@ class Reply:
 
         return plain_text(self.content)
 
+    def _repr_html_(self) -> str:
+        from tieline.report.page.markup import notebook_html
+
+        return notebook_html(self.content)
+
     def __str__(self) -> str:
         return self.answer
 

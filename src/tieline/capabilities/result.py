@@ -52,6 +52,11 @@ class Result(Record):
         self.summarize(say)
         return say.answer
 
+    def _repr_html_(self) -> str:
+        from tieline.report.page.markup import notebook_html
+
+        return notebook_html(self.answer(), self)
+
     def __str__(self) -> str:
         from tieline.report.layout import plain_text
 

@@ -19,6 +19,8 @@ from tieline.common.workers import Workers, available_cores
 from tieline.study import study as stored
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from tieline.agents.workflow import Reply
     from tieline.capabilities.grid.contingency_result import ContingencyAnalysisResult
     from tieline.capabilities.grid.opf_solution import ACOPFSolution
@@ -92,6 +94,12 @@ class Study:
 
     def result(self, result_id: str) -> Result:
         return load_result(self.runner.study, result_id)
+
+    def plots(self, result: Result | str) -> "dict[str, Figure]":
+        """The report's plots of one of this study's results, as Matplotlib figures by name."""
+        from tieline.report.plots.catalogue import plots_of
+
+        return plots_of(self.result(result) if isinstance(result, str) else result, self.result)
 
     def replay(self) -> "Replay":
         """Run every call again from the stored cases, and compare the results."""

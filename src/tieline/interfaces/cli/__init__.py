@@ -45,4 +45,11 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    if sys.dont_write_bytecode and not sys.pycache_prefix:
+        import platformdirs
+
+        # Compiling NumPy and Numba anew would take most of each command's time. The setting
+        # asks for clean source folders, so the bytecode goes beside the kernels instead.
+        sys.pycache_prefix = str(platformdirs.user_cache_path("tieline") / "bytecode")
+        sys.dont_write_bytecode = False
     sys.exit(run(sys.argv[1:]))
