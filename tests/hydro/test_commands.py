@@ -110,6 +110,7 @@ def test_a_damaged_policy_is_refused(tieline, here, change, cause):
         ["sddp", "nothing"],
         ["simulate", "hub", "--policy", "myopic", "--samples", 10**7],
         ["simulate", "hub", "--policy", "hub/case.toml"],
+        ["simulate", "hub", "--policy", "myopic", "--inflows", "par"],
         ["values", "hub", "--month", 7],
         ["values", "hub", "--reservoir", "Tarn"],
     ],
@@ -159,7 +160,7 @@ def test_the_table_cannot_lie_outside_the_root(here):
 
 
 def test_an_interrupted_policy_is_used_but_not_cached(here):
-    presses = [3]
+    presses = []
 
     def press(label, done, total):
         if done in presses:
@@ -169,6 +170,10 @@ def test_an_interrupted_policy_is_used_but_not_cached(here):
     runner, arguments = Runner(workers=Workers(progress=press)), {"case": "hub", "iterations": 20}
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
+        presses.append(3)
+        with pytest.raises(KeyboardInterrupt):  # any other question is just cancelled
+            runner.call("get_water_values", arguments)
+        presses.append(3)
         assert runner.call("train_sddp_policy", arguments).result.iterations == 3
     finally:
         signal.signal(signal.SIGINT, before)

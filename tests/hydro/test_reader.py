@@ -100,6 +100,14 @@ def test_a_history_may_name_its_months(changed):
     assert table_paths(case).values[:, 0, 0].tolist() == [334.7, 255.5, 349.6]
 
 
+def test_a_column_of_remarks_is_left_aside_but_not_one_of_figures(changed, cases):
+    old = "Lower.inflow_gwh\n1,1,334.7,206.9"
+    noted = changed(CSV, old, "Lower.inflow_gwh,Remarks\n1,1,334.7,206.9,as in 2021")
+    assert pack(noted) == pack(read_case(cases / "hub"))
+    with pytest.raises(InputError, match="'East demand' is not"):
+        changed(CSV, old, "Lower.inflow_gwh,East demand\n1,1,334.7,206.9,950")
+
+
 def test_first_stage_may_name_a_profile(changed):
     case = changed(TOML, 'model = "independent"', "first_stage = { West.demand_mw = 123 }")
     assert [case.areas.demand_mw[case.profile_row(t), 1] for t in (0, 1, 12, 24)] == [

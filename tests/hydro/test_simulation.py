@@ -64,6 +64,15 @@ def test_no_constant_value_beats_the_best(random_case, seed):
     assert cost(best_constant_value(case, paths)) <= min(map(cost, values)) + 1e-3
 
 
+def test_the_search_closes_in_where_not_every_value_can_be_tried(brazil4, monkeypatch):
+    paths = table_paths(brazil4)
+    best = best_constant_value(brazil4, paths)
+    monkeypatch.setattr("tieline.hydro.constant._WORK_PER_ROUND", 0)
+    found = best_constant_value(brazil4, paths)
+    costs = [simulate(brazil4, constant_policy(brazil4, v), paths).mean_cost for v in (best, found)]
+    assert costs[0] <= costs[1] <= 1.01 * costs[0]
+
+
 @settings(max_examples=20)
 @given(seeds, st.sampled_from(["sddp", "foresight"]))
 def test_energy_and_water_balance(random_case, seed, kind):

@@ -9,6 +9,7 @@ import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
+@lru_cache(maxsize=50_000)  # names are looked up among many others
 def heading_key(heading: str) -> str:
     """A heading without its letter case, and with spaces and hyphens as underscores."""
     return re.sub(r"[\s_-]+", "_", heading.strip().casefold())

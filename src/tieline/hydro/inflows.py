@@ -17,7 +17,7 @@ import numpy as np
 from tieline.common.arrays import Floats, Ints
 from tieline.common.errors import InputError
 from tieline.hydro.case import HydroCase, InflowModelName
-from tieline.hydro.limits import MAX_SAMPLES
+from tieline.hydro.limits import MAX_SAMPLED_STAGES, MAX_SAMPLES
 from tieline.hydro.paths import rows_before, table_periods, with_known_values
 
 MAX_LAGS = 3
@@ -64,8 +64,8 @@ class SampledPaths:
 
 def sample_paths(model: InflowModel, count: int, seed: int = 0, stream: int = 0) -> SampledPaths:
     """Fresh paths. A path does not depend on `count`, and no stream is one that training uses."""
-    if not 1 <= count <= MAX_SAMPLES:
-        raise InputError(f"The number of samples must be from 1 to {MAX_SAMPLES:,}, not {count}.")
+    if not 1 <= count <= (most := min(MAX_SAMPLES, MAX_SAMPLED_STAGES // len(model.openings))):
+        raise InputError(f"For this horizon the samples must number 1 to {most:,}, not {count:,}.")
     generator = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(1, stream)))
     sizes = [len(openings) for openings in model.openings]
     return SampledPaths(model, generator.integers(sizes, size=(count, len(sizes))))

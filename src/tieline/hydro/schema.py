@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
 from tieline.hydro.case import InflowModelName
-from tieline.hydro.limits import MAX_ELEMENTS, MAX_MAGNITUDE, MAX_STAGES
+from tieline.hydro.limits import MAX_ELEMENTS, MAX_MAGNITUDE, MAX_NODES, MAX_STAGES
 
 
 class Profile(NamedTuple):
@@ -124,8 +124,8 @@ class CaseFile(_Entry):
     stages: Annotated[int, Field(ge=1, le=MAX_STAGES)]
     stage_hours: Annotated[float, Field(gt=0, le=100_000)] | None = None
     discount: Annotated[float, Field(gt=0, le=1)] = 1.0
-    area: Annotated[list[AreaEntry], Field(min_length=1, max_length=MAX_ELEMENTS)]
-    reservoir: Annotated[list[ReservoirEntry], Field(min_length=1, max_length=MAX_ELEMENTS)]
+    area: Annotated[list[AreaEntry], Field(min_length=1, max_length=MAX_NODES)]
+    reservoir: Annotated[list[ReservoirEntry], Field(min_length=1, max_length=MAX_NODES)]
     thermal: Annotated[list[ThermalEntry], Field(max_length=MAX_ELEMENTS)] = []
     link: Annotated[list[LinkEntry], Field(max_length=MAX_ELEMENTS)] = []
     uncertainty: UncertaintyEntry

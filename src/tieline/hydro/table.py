@@ -1,5 +1,6 @@
 """Read a case's table of scenarios, or its history."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from tieline.hydro.limits import MAX_MAGNITUDE, MAX_SCENARIOS, MAX_STAGES
 from tieline.hydro.schema import CaseFile
 
 _INDEXES = (("scenario", "stage"), ("year", "month"))
+_FIGURE = re.compile(r"[-+]?[\d.,\s]+(?:[eE][-+]?\d+)?")
 _MONTH_NUMBER = {
     name[:letters].lower(): str(number)
     for number, name in enumerate(MONTHS, 1)
@@ -133,6 +135,8 @@ def _find_columns(
     missing = f"{entries.reservoir[inflows.index(-1)].name}.inflow_gwh" if -1 in inflows else ""
     for column in unused.values():
         heading = sheet.headings[column]
+        if "." not in heading and not any(map(_FIGURE.fullmatch, sheet.texts(column))):
+            continue  # remarks, or dates
         advice = "Save the table as CSV in UTF-8" if "\ufffd" in heading else "Rename or remove it"
         also = f", and {missing} is missing" if missing else ""
         raise InputError(

@@ -54,7 +54,7 @@ def train(
     else:
         start, model = resume, training_model(case, resume)
     sddp = Sddp(case, model, start, options.solver)
-    before, rule = len(sddp.bounds), _StoppingRule(case, model, sddp, workers)
+    before, rule = len(sddp.bounds), _StoppingRule(case, model, sddp, workers.local)
     if before + (options.iterations or 1) > MAX_ITERATIONS:
         raise InputError(f"A policy takes at most {MAX_ITERATIONS:,} iterations in all.")
     reason: StopReason | None = None
@@ -82,7 +82,10 @@ def train(
 
 def training_model(case: HydroCase, policy: Policy) -> InflowModel:
     assert policy.training is not None
-    return fit_model(case, policy.training.inflows, len(policy.cuts))
+    model = fit_model(case, policy.training.inflows, len(policy.cuts))
+    if model.lags != policy.lags(case):
+        raise InputError(f"The policy's lags do not fit the model of {case.name}. Train it anew.")
+    return model
 
 
 def simulate_as_trained(

@@ -23,7 +23,7 @@ _INSIDE = 1e-6  # of capacity
 def mean_states(case: HydroCase, policy: Policy, workers: Workers = ONE_THREAD) -> Floats:
     """For each stage, the mean state in which the policy ends it under its model, in GWh."""
     samples, lags = sample_count(case, policy, 500), policy.lags(case)
-    operation = simulate_as_trained(case, policy, samples, 0, workers, samples).operation
+    operation = simulate_as_trained(case, policy, samples, 0, workers.local, samples).operation
     assert operation is not None
     inflows = np.pad(operation.inflow_gwh.mean(axis=0), ((lags, 0), (0, 0)))
     past = (inflows[lags - lag : len(inflows) - lag] for lag in range(lags))

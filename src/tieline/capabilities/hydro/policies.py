@@ -113,8 +113,13 @@ class PolicyUsed(Record):
 
 
 def trained_policy(
-    context: Context, case: HydroCase, settings: Settings, resume: Policy | None = None
+    context: Context,
+    case: HydroCase,
+    settings: Settings,
+    resume: Policy | None = None,
+    partial: bool = False,
 ) -> TrainedPolicy:
+    """Ctrl-C cancels the call, unless the caller takes a `partial` policy."""
     horizon = with_stages(case, settings.stages)
     resolved = {"stages": horizon.stages, "inflows": settings.inflows or case.uncertainty.model}
     settings = settings.model_copy(update=resolved)
@@ -123,6 +128,8 @@ def trained_policy(
         from tieline.hydro.training import train
 
         run = train(horizon, settings, resume, context.workers)
+        if run.stopped_by == "interrupted" and not partial:
+            raise KeyboardInterrupt
         assert run.policy.training is not None
         return TrainedPolicy(
             settings=settings,
@@ -158,7 +165,7 @@ def standing_policy(context: Context, case: HydroCase, **changes: Any) -> Traine
         earlier = context.study.result(last.policy_result_id)
         if earlier.fingerprint == digest(pack(case)):
             return context.result(last.policy_result_id, TrainedPolicy)
-    if last.settings.iterations and "iterations" not in given:
+    if (last.settings.iterations or last.stopped_by == "interrupted") and "iterations" not in given:
         settings = settings.model_copy(update={"iterations": last.iterations})
     return trained_policy(context, case, settings)
 

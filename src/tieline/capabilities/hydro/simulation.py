@@ -242,6 +242,8 @@ def simulate_hydro_policy(
 ) -> HydroSimulation:
     """Run a hydrothermal policy on the table's paths, or on samples of the `inflows` model."""
     hydro = hydro_case(context, case)
+    if inflows and not samples:
+        raise InputError("The inflow model is what samples are drawn from. Say how many samples.")
 
     def compute() -> HydroSimulation:
         if policy_path is not None:

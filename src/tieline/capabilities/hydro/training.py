@@ -160,7 +160,7 @@ def train_sddp_policy(
         resume, settings = _resumed(context, hydro, resume_path, settings)
 
     def compute() -> SddpResult:
-        trained = trained_policy(context, hydro, settings, resume)
+        trained = trained_policy(context, hydro, settings, resume, partial=True)
         key = {"policy": trained.result_id}
         return context.cached(SddpResult, hydro, key, lambda: _assess(context, hydro, trained))
 
