@@ -16,6 +16,7 @@ from tieline.capabilities.result import Result
 from tieline.common.errors import InputError
 
 ENTRY_POINT_GROUP = "tieline.capabilities"
+INVALID_CALL = "Invalid call"
 
 Area = Literal["opf", "contingency", "hydro", "study", "blind", "batch"]
 Function = TypeVar("Function", bound=Callable[..., Result])
@@ -69,7 +70,9 @@ class Capability:
                 for fault in error.errors()[:5]
             )
             taken = ", ".join(self.parameters) or "no arguments"
-            raise InputError(f"Invalid call of {self.name}: {faults}. It takes {taken}.") from None
+            raise InputError(
+                f"{INVALID_CALL} of {self.name}: {faults}. It takes {taken}."
+            ) from None
 
 
 _REGISTERED: dict[str, Capability] = {}

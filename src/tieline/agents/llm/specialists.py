@@ -97,7 +97,7 @@ def by_relevance(capabilities: Sequence[Capability], text: str) -> list[Capabili
     def score(capability: Capability) -> float:
         words = _vocabulary(capability.name)
         shared = sum(math.log(1 + len(vocabularies) / counts[word]) for word in asked & words)
-        examples = map(_words, [capability.name, *capability.examples])
+        examples = map(_words, capability.examples or [capability.name])
         likeness = max(len(asked & each) / (len(asked | each) or 1) for each in examples)
         return shared / (0.75 + 0.25 * len(words) / mean_length) + _EXAMPLE_WEIGHT * likeness
 
@@ -131,4 +131,4 @@ def _vocabulary(name: str) -> frozenset[str]:
 
 def _words(text: str) -> frozenset[str]:
     without_slots = re.sub(r"\{.*?\}", " ", text)
-    return frozenset(map(form_of, re.findall(r"(?i)n-?1|[a-z]+", without_slots))) - _IDLE
+    return frozenset(map(form_of, re.findall(r"(?i)n-?1(?:[-_]1)?|[a-z]+", without_slots))) - _IDLE

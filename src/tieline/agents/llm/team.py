@@ -20,7 +20,7 @@ from tieline.agents.llm import planner, specialists
 from tieline.agents.llm.connection import Measured, connect, explain, outside_event_loop, settings
 from tieline.agents.llm.desk import Desk, NothingNew
 from tieline.agents.llm.history import trim_replies
-from tieline.agents.llm.toolset import toolset
+from tieline.agents.llm.toolset import compact_size, toolset
 from tieline.agents.llm.wording import Wording
 from tieline.agents.options import ModelOptions
 from tieline.agents.workflow import Assignment, Work
@@ -28,14 +28,13 @@ from tieline.report.answer import Answer
 
 MOST_MODEL_TURNS = 40
 
-_TOOL_RETRIES = 2
-_COMPACT_TOOLS = 3
+_COMPACT_TOOLS, _COMPACT_TOOL_CHARACTERS = 3, 2000
 # The model did not give what was asked of it, though it could be reached.
 _GAVE_UP = (OutputRetriesExceeded, OutputTokenLimitExceeded, ToolRetriesExceeded)
 
 
 class _Allowance(NamedTuple):
-    rewrites: int  # of a plan or a draft
+    retries: int  # of a plan, a call or a draft
     reply_characters: int  # of the capabilities' replies that are kept whole
 
 
@@ -141,7 +140,10 @@ class _Job:
 
         def offer(need: str) -> list[str]:
             ranked = specialists.by_relevance(specialist.capabilities, need)
-            names = [each.name for each in ranked if each.name not in offered][:_COMPACT_TOOLS]
+            best = [each for each in ranked if each.name not in offered][:_COMPACT_TOOLS]
+            while len(best) > 1 and sum(map(compact_size, best)) > _COMPACT_TOOL_CHARACTERS:
+                best.pop()
+            names = [each.name for each in best]
             offered.update(names)
             return names
 
@@ -180,7 +182,7 @@ class _Job:
             name=name,
             instructions=instructions,
             model_settings=chosen,
-            retries={"tools": _TOOL_RETRIES, "output": self._allowance.rewrites},
+            retries=self._allowance.retries,
             capabilities=[ProcessHistory(partial(trim_replies, most_characters=room))],
             **parts,
         )

@@ -1,5 +1,6 @@
 """Capabilities as a model's tools."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -26,14 +27,19 @@ def _tool(capability: Capability, invoke: Invoke, is_compact: bool) -> Tool[Any]
     async def call(**arguments: Any) -> Any:
         return invoke(capability, arguments)
 
-    schema = capability.arguments_type.model_json_schema(schema_generator=_CompactSchema)
-    del schema["title"]
+    schema = _schema(capability)
     description = " ".join(capability.description.split())
     if is_compact:
         description, schema = capability.headline, _shortened(schema)
     return Tool.from_schema(
         call, capability.name, description, schema, sequential=True, strict=False
     )
+
+
+def _schema(capability: Capability) -> JsonSchemaValue:
+    schema = capability.arguments_type.model_json_schema(schema_generator=_CompactSchema)
+    del schema["title"]
+    return schema
 
 
 def _shortened(schema: JsonSchemaValue) -> JsonSchemaValue:
@@ -47,9 +53,16 @@ def _shortened(schema: JsonSchemaValue) -> JsonSchemaValue:
         # The instructions say once what `case` is.
         if (about := argument.pop("description", "")) and name != "case":
             argument["description"] = about.partition(". ")[0]
-    if "$ref" not in str(kept):
-        schema.pop("$defs", None)
-    return schema | {"properties": kept}
+    definitions = schema.pop("$defs", {})
+    used: dict[str, Any] = {}
+    while more := set(re.findall(r"#/\$defs/(\w+)", str([kept, used]))) - used.keys():
+        used |= {name: definitions[name] for name in sorted(more)}
+    return schema | {"properties": kept} | ({"$defs": used} if used else {})
+
+
+def compact_size(capability: Capability) -> int:
+    """In characters."""
+    return len(str(_shortened(_schema(capability)))) + len(capability.headline)
 
 
 class _CompactSchema(GenerateJsonSchema):

@@ -8,6 +8,7 @@ from pydantic_ai import ModelRetry
 from tieline.agents.grounding.draft import Grounding, Ungrounded
 from tieline.agents.llm.desk import Desk
 from tieline.agents.workflow import Assignment
+from tieline.capabilities.registry import INVALID_CALL
 from tieline.common.errors import AmbiguousError
 from tieline.common.text import printable
 from tieline.report.answer import Answer, Paragraph
@@ -61,7 +62,10 @@ class Wording:
 
     def question(self, agent: str = "", text: str = "") -> AmbiguousError:
         """The causes that are known; then those of the model's sentences that pass the checks."""
-        said = [each.cause for each in self._desk.refusals]
+        # A call that does not fit its schema is the model's mistake, and tells the user nothing.
+        said = [
+            each.cause for each in self._desk.refusals if not each.cause.startswith(INVALID_CALL)
+        ]
         grounding = Grounding(self._work.runner.study, self._work.workflow.request)
         for sentence in re.split(r"(?<=[.?!])\s+", text)[:_MOST_QUESTION_SENTENCES]:
             try:
