@@ -76,6 +76,7 @@ CALLS = [
     ("simulate_stage_batch", {"stage": 1, "storages_gwh": [[300, 100]]}),
     ("simulate_scenario", {"scenario": 1}),
     ("simulate_all", {}),
+    ("get_reference_costs", {"blind": True, "samples": 10, "sddp_seeds": 1}),
     ("list_edits", {}),
     ("get_study_status", {}),
 ]

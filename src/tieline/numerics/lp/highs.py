@@ -9,6 +9,13 @@ from tieline.common.arrays import Floats, Ints
 from tieline.numerics.lp.program import Cuts, Program, Solutions, unpack_cuts
 
 _CHECK_TOLERANCE = 1e-6
+# An option, its value and its default. The last is the primal simplex, which copes with cuts that
+# differ only in their tenth digit, as those from finite differences do.
+_RETRIES = (
+    ("solver", "simplex", "choose"),
+    ("solver", "ipm", "choose"),
+    ("simplex_strategy", 4, 1),
+)
 
 
 class Entries(NamedTuple):
@@ -58,17 +65,15 @@ def _add_rows(
 
 
 def run(model: highspy.Highs) -> bool:
-    """Solve from the last basis, and if that gives no optimum from scratch, in two ways."""
-    for attempt in ("warm", "simplex", "ipm"):
-        if attempt != "warm":
+    """Solve from the last basis, and if that gives no optimum from scratch, in three ways."""
+    model.run()
+    for option, value, default in _RETRIES:
+        if model.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             model.clearSolver()
-            model.setOptionValue("solver", attempt)
-        model.run()
-        if optimal := model.getModelStatus() == highspy.HighsModelStatus.kOptimal:
-            break
-    if attempt != "warm":
-        model.setOptionValue("solver", "choose")
-    return bool(optimal)
+            model.setOptionValue(option, value)
+            model.run()
+            model.setOptionValue(option, default)
+    return bool(model.getModelStatus() == highspy.HighsModelStatus.kOptimal)
 
 
 class HighsProgram:

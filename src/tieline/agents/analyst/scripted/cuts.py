@@ -9,6 +9,8 @@ from tieline.common.arrays import Floats
 _SHIFT = 1e-3
 _STEP = 1e-6
 
+_BITS = 18
+
 
 def off_the_kinks(bench: Bench, storage_gwh: Floats, random: np.random.Generator) -> Floats:
     """Points close to the given ones, inside the bounds.
@@ -33,7 +35,17 @@ def tangents(bench: Bench, stage: int, points_gwh: Floats, step: float = _STEP) 
     future = future.reshape(probes.shape[:2])
     slopes = np.zeros(points_gwh.shape)
     slopes[:, held] = (future[:, 1:] - future[:, :1]) / steps.sum(axis=1)
-    return np.column_stack([future[:, 0] - (slopes * points_gwh).sum(axis=1), slopes / 1000])
+    coefficients = _without_noise(slopes / 1000)
+    intercepts = future[:, 0] - 1000 * (coefficients * points_gwh).sum(axis=1)
+    return np.column_stack([intercepts, coefficients])
+
+
+def _without_noise(coefficients: Floats) -> Floats:
+    """Rounded to the bits that a difference can tell. Slopes that are equal but for their noise
+    would make cuts so nearly parallel that a stage can hardly be solved."""
+    _, exponent = np.frexp(np.abs(coefficients).max(axis=1, keepdims=True, initial=1e-3))
+    unit = np.ldexp(1.0, exponent - _BITS)
+    return np.asarray(np.round(coefficients / unit) * unit)
 
 
 class Envelope:

@@ -45,7 +45,7 @@ def build(bench: Bench, random: np.random.Generator, budget: int | None) -> None
 
 def default_budget(bench: Bench) -> int:
     """Some seconds of work. Unlike a time limit, it stops every machine at the same cut."""
-    return 16_000_000 // (6 + len(bench.initial_gwh))
+    return 20_000_000 // (6 + len(bench.initial_gwh))
 
 
 def _picks(bench: Bench, random: np.random.Generator, count: int) -> Ints:
