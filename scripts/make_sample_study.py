@@ -12,6 +12,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tieline.agents.analyst.harness import run_experiment
 from tieline.agents.coordinator import Coordinator
 from tieline.capabilities.files import client_files
 from tieline.capabilities.runner import Outcome, Runner
@@ -89,6 +90,8 @@ def run_calls(study: Study, folder: Path) -> Iterator[Outcome]:
     runner = Runner(study, files=client_files(folder))
     for capability, arguments in CALLS:
         yield runner.call(capability, arguments)
+    run_experiment(runner, None, None, method="one-cut", samples=10, sddp_seeds=1)
+    yield runner.call("audit_analyst_run", {})
     Coordinator(runner).ask("List the edits")
 
 

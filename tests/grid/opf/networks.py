@@ -19,7 +19,9 @@ def priced_network(seed):
     units, branches, last = network.generators, network.branches, len(network.buses) - 1
     bidder = {"bus": last, "unit": "L", "in_service": True, "p_pu": 0, "q_pu": 0, "vm_set_pu": 1}
     bidder |= {"p_min_pu": -0.1, "p_max_pu": 0, "q_min_pu": -0.03, "q_max_pu": 0}
-    units = replace(units, q_max_pu=units.q_max_pu + 0.3 * (seed % 2), p_max_pu=1.5 * units.p_max_pu)
+    units = replace(
+        units, q_max_pu=units.q_max_pu + 0.3 * (seed % 2), p_max_pu=1.5 * units.p_max_pu
+    )
     units = replace(units, **{k: np.append(getattr(units, k), v) for k, v in bidder.items()})
     count = len(units)
 
