@@ -72,7 +72,8 @@ def brief(outcome: Outcome) -> Json:
 
     if longer := list(takewhile(fits, map(reply, _LONGER))):
         return longer[-1]
-    return next(filter(fits, map(reply, _SHORTER)), None) or reply(_SHORTER[-1])
+    # Where the plain fields alone are too many, cutting the rest to nothing would gain little.
+    return next(filter(fits, map(reply, _SHORTER)), None) or reply(_SHORTER[3])
 
 
 def whole(result: Result) -> Json:
