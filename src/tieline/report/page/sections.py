@@ -138,12 +138,12 @@ class Story:
             # A remedy was verified for one base case and one set of criteria.
             if advice and _same_study(advice, sweep):
                 for row in advice.remedies.rows():
-                    text = f"{row['description']} ({row['outcome']}; {advice.result_id})"
+                    text = row["measure"] + " (in part)" * (row["outcome"] != "cures")
                     remedies.setdefault(row["outage"], {})[text] = None
         if remedies:
             table.headers.append("Verified remedies")
             for row, name in zip(table.rows, sweep.outages["name"], strict=False):
-                row.append(("\n".join(remedies.get(name, ())), None))
+                row.append((", ".join(remedies.get(name, ())), None))
         return table
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-import matplotlib
 import numpy as np
+from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -27,7 +27,7 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 10,
     "axes.titlelocation": "left",
     "axes.formatter.useoffset": False,
-    "axes.prop_cycle": matplotlib.cycler(color=[BLUE, ORANGE, GREEN, "#8e5fb0", GREY, RED]),
+    "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, "#8e5fb0", GREY, RED]),
     "grid.color": "#e6e9ec",
     "legend.frameon": False,
 }

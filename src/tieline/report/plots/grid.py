@@ -24,8 +24,8 @@ def network(state: Any, _: Load) -> Figure:
         array=state.branches["loading_percent"], clim=(-20, 110), linewidth=np.clip(size, 0.4, 2)
     )
     axes.add_collection(lines)
-    shown = points[: len(state.buses)]
-    dots = axes.scatter(*shown.T, c=state.buses["vm_pu"], s=min(40, 12 * size), cmap="viridis")
+    x, y = points[: len(state.buses)].T
+    dots = axes.scatter(x, y, c=state.buses["vm_pu"], s=min(40, 12 * size), cmap="viridis")
     figure.colorbar(lines, ax=axes, label="Loading (%)", shrink=0.6).ax.set_ylim(0, 110)
     figure.colorbar(dots, ax=axes, label="Voltage (pu)", shrink=0.6)
     axes.set_aspect("equal")

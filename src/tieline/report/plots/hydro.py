@@ -90,7 +90,7 @@ def water_values_in_operation(result: Any, load: Load) -> Figure | None:
     for place, name in _largest_reservoirs(operation):
         axes.plot(values[:, place], label=f" {name}")  # a leading underscore would hide it
     axes.set(ylabel=label(f"{result.currency} per MWh"), ylim=(min(0, values.min()), None))
-    axes.set_title("Water values at the storage reached, as the mean over the paths")
+    axes.set_title("What water is worth during each stage: the mean over the paths")
     name_ticks(axes, _dates(operation))
     shared_legend(figure)
     return figure
@@ -142,6 +142,11 @@ def convergence(result: Any, load: Load) -> Figure | None:
     if getattr(result, "gap_percent", None) is not None:
         interval = result.simulated_low_cost / divisor, result.simulated_high_cost / divisor
         axes.axhspan(*interval, color=GREY, alpha=0.3, lw=0, label="Simulated cost: its interval")
+    # The first few bounds can lie so far below that the rest would look flat.
+    floor = bounds[min(len(bounds) // 20, 10)] / divisor
+    ceiling = axes.dataLim.ymax
+    if ceiling > floor:
+        axes.set_ylim(floor - 0.05 * (ceiling - floor), ceiling + 0.05 * (ceiling - floor))
     axes.set(title="Convergence of SDDP", xlabel="Iteration", ylabel=unit)
     axes.legend(loc="lower right")
     return figure

@@ -28,7 +28,7 @@ def positions(count: int, start: Ints, end: Ints) -> Floats:
     Classical scaling of the pivots' distances gives a start, and stress majorisation refines it.
     """
     if count < 3:
-        return np.c_[(np.arange(count) + 0.5) / count, np.full(count, 0.5)]
+        return np.column_stack([(np.arange(count) + 0.5) / count, np.full(count, 0.5)])
     graph = coo_array(
         (np.ones(2 * len(start)), (np.r_[start, end], np.r_[end, start])), (count,) * 2
     )

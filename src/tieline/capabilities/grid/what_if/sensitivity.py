@@ -204,7 +204,7 @@ def run_sensitivity_sweep(
     if parameter == "all_loads_percent":
         knob = _Knob(
             "the load" if area is None else f"the load of area {area}",
-            "% of what it is",
+            "% of its present level",
             lambda value: edits.ScaleLoads(area=area, p_factor=value / 100, q_factor=value / 100),
         )
     elif parameter in ("rating_mva", "tap_ratio"):

@@ -208,8 +208,12 @@ class Diagram {
       pen.arc(this.screenX(bus), this.screenY(bus), size + 7, 0, 2 * Math.PI);
       pen.stroke();
     }
+    const written = [];
     for (const [branch, value] of outage.overloads.slice(0, 12)) {
-      this.write(shown(value, "loading"), ...this.middle(branch), "bold 12px", ALARM);
+      const [x, y] = this.middle(branch);
+      if (written.some(([atX, atY]) => Math.abs(atX - x) < 48 && Math.abs(atY - y) < 14)) continue;
+      written.push([x, y]);
+      this.write(shown(value, "loading"), x + 6, y, "bold 12px", ALARM);
     }
   }
 
