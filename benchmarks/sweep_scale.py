@@ -39,7 +39,9 @@ def main():
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     arguments = parser.parse_args()
     run("case300", 1)  # compiles, if that is needed
-    print("case               threads outages diverged  sweep s speed-up  whole s    CPU s  peak MB")
+    print(
+        "case               threads outages diverged  sweep s speed-up  whole s    CPU s  peak MB"
+    )
     for case in arguments.cases:
         first = None
         for threads in arguments.threads:

@@ -1,5 +1,6 @@
 import csv
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -220,3 +221,33 @@ def test_outages_export_to_csv_and_the_study_replays(tmp_path):
         assert [row["name"] for row in csv.DictReader(file)] == result.outages["name"].tolist()
     study.ask("Analyze the outage of line 1-5, then identify critical elements")
     assert not study.replay().has_no_solution
+
+
+def test_an_interrupted_sweep_stops_and_leaves_the_study_as_it_was(tmp_path, monkeypatch):
+    study, told = Study(tmp_path / "study", threads=2), []
+    solved = study.solve_acopf_case("case300")
+    monkeypatch.setattr(sweep_module, "_MOST_WORK_A_CHUNK", 5000)
+
+    def interrupt(label, done, total):
+        told.append(total)
+        raise KeyboardInterrupt
+
+    whole = study.runner
+    study.runner = replace(whole, workers=replace(whole.workers, progress=interrupt))
+    with pytest.raises(KeyboardInterrupt):
+        study.run_n1_contingency_analysis()
+    assert len(told) == 1 and told[0] > 20
+    study.runner = whole
+    status = study.get_contingency_status()
+    assert (status.sweep_is_fresh, status.base_result_ids) == (False, [solved.result_id])
+
+
+def test_load_that_is_dead_already_is_said_once_and_charged_to_no_outage():
+    result = Study().run_n1_contingency_analysis(CASES / "islands/dead.m")
+    assert result.base_lost_load_mw == pytest.approx(17) and "17.0 MW of load" in str(result)
+    assert not result.outages["lost_load_mw"].any()
+
+
+def test_an_unknown_scope_lists_the_choices(tieline):
+    finished = tieline("n1", "case14", "--outages", "lines", "--json")
+    assert finished.status == 2 and "all, branches, generators" in finished.json["message"]

@@ -110,7 +110,8 @@ def swept(
             fields = _nothing_swept(start.state.status)
         else:
             fields = sweep_fields(*start.solved, outages, start.criteria, context.workers)
-        return ContingencyAnalysisResult(**start.fields, **fields, scope=scope)
+        fields |= {"scope": scope, "base_lost_load_mw": start.state.lost_load_mw}
+        return ContingencyAnalysisResult(**start.fields, **fields)
 
     options = start.options | {"scope": scope, "outages": outages}
     return context.cached(ContingencyAnalysisResult, start.edited, options, compute)

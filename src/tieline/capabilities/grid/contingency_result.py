@@ -110,6 +110,7 @@ class ContingencyAnalysisResult(OutageStudy):
     counts: OutageCounts
     outages: Table[OutageRow] = Field(description="Worst first.")
     diagnoses: list[Diagnosis] = Field(description="Of the first outages, if they diverged.")
+    base_lost_load_mw: float = Field(0, description="Not served even with nothing out.")
     base_violations: Table[ViolationRow] = Field(description="Those with nothing out.")
     max_mismatch_pu: float | None = Field(description="The largest of any solved outage.")
     sweep_seconds: float
@@ -166,6 +167,8 @@ class ContingencyAnalysisResult(OutageStudy):
                 + " An outage is charged only with what it adds.",
                 worst=worst,
             )
+        if self.base_lost_load_mw:
+            say.text("No generator reaches {base_lost_load_mw} of load even before an outage.")
         self.say_assumptions(say)
         say.note("Every outage was solved by AC power flow, in {sweep_seconds}.")
 

@@ -73,7 +73,7 @@ class Limits:
         self.limit = np.concatenate(
             [
                 np.full(branches, criteria.max_loading_percent),
-                low_pu * base.topology.buses,
+                np.where(base.topology.buses, low_pu, 0),
                 high_pu,
                 np.full(buses, criteria.max_voltage_step_pu or np.inf),
             ]

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from tieline.common.errors import InputError
 from tieline.interfaces.cli.frame import Common, command
 from tieline.interfaces.cli.grid_options import Case, Costs
 
@@ -68,6 +69,10 @@ def n1(
         "max_voltage_step_pu": max_voltage_step,
     }
     is_scope = outages.lower() in ("all", "branches", "generators")
+    if not is_scope and outages.isalpha():
+        raise InputError(
+            f"--outages takes all, branches, generators or a .con file, not {outages}."
+        )
     return common.call(
         "run_n1_contingency_analysis",
         case=case,
