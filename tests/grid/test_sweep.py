@@ -228,3 +228,20 @@ def test_every_pair_of_outages_balances_with_the_rarer_equipment(file):
 def served_pu(network, point):
     bidding_pu = point.p_generator_pu[network.generators.is_dispatchable_load].sum()
     return network.buses.p_load_pu[point.topology.buses].sum() - bidding_pu
+
+
+def test_a_base_case_with_a_very_low_voltage_does_not_send_its_outages_to_the_retry():
+    network = load_network("case14")
+    ratio = np.where(
+        network.buses.number[network.branches.to_bus] == 8, 2.5, network.branches.ratio
+    )
+    units = replace(
+        network.generators, in_service=network.buses.number[network.generators.bus] != 8
+    )
+    network = replace(network, branches=replace(network.branches, ratio=ratio), generators=units)
+    base = solve_power_flow(network)
+    found = sweep(
+        network, base, single_outages(network, base.point.topology, "branches"), Criteria()
+    )
+    assert base.point.vm_pu.min() < 0.45
+    assert found.retried == (found.status == Status.DIVERGED).sum() < 3

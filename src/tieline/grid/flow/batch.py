@@ -55,7 +55,7 @@ class Settings(NamedTuple):
 
 
 FAST = Settings(
-    False, 1.0, check_limits_below_pu=0.1, most_stalls=2, most_steps=25, lowest_voltage_pu=0.6
+    False, 1.0, check_limits_below_pu=0.1, most_stalls=2, most_steps=25, lowest_voltage_pu=0.5
 )
 CAREFUL = Settings(
     True, 0.3, check_limits_below_pu=1e-3, most_stalls=5, most_steps=80, lowest_voltage_pu=0.2

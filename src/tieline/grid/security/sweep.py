@@ -83,12 +83,13 @@ def plan_sweep(network: Network, base: PowerFlow, outages: Outages, criteria: Cr
     )
     allowed, quiet = (Bounds(*limits.thresholds(bars)) for bars in (limits.limit, limits.bar))
     events, special = find_events(network, model, outages)
+    lowest_pu = float(point.vm_pu[point.topology.buses].min())
     fast = Problem(
         model=model,
         start=starting_state(model, _voltage_pu(point), base.at_limit),
         events=events,
         watch=build_watch(network, model, limits.rating_pu, allowed, quiet),
-        settings=FAST,
+        settings=FAST._replace(lowest_voltage_pu=min(FAST.lowest_voltage_pu, 0.8 * lowest_pu)),
         shares_power=criteria.balance == "generators",
     )
     return Plan(network, point, outages, limits, fast, special)
