@@ -56,7 +56,7 @@ def test_the_objective_is_that_of_one_program_with_every_outage_state(network, s
     result = solve_secure(network, Criteria(q_limits=False), scope)
     security, cost = result.security, result.opf.optimum.cost_per_hour
     expected = least_objective(network, security.price_per_mwh * 100, scope == "all")
-    assert cost + security.penalty_per_hour == pytest.approx(expected, rel=0.003)
+    assert cost + security.penalty_per_hour == pytest.approx(expected, rel=0.001)
     assert cost > 1.01 * security.economic_cost_per_hour
     assert (not security.obstacles) == securable
 
