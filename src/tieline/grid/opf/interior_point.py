@@ -38,7 +38,7 @@ _NEAR_ITERATIONS, _NEAR = 6, 30
 _RUNAWAY = 30
 
 # The rest is in the units of the scaled cost, and was tuned on PGLib-OPF.
-_STEEPEST_COST = 10.0
+_STEEPEST_COST, _BARRIERS_PER_COST = 10.0, 10.0
 _LIMIT_GIVE = 1e-9
 _FIRST_SHIFT, _FADING_SHIFT, _LARGEST_SHIFT = 1e-4, 1e-3, 1e12
 
@@ -202,6 +202,16 @@ class _Run:
 
 
 def _cost_scale(problem: Problem, state: Floats) -> float:
-    slopes = polynomial_values(problem.model.cost, problem.injection_part(state), derivative=1)
+    """Set by the steepest cost, and raised up to tenfold if the barriers would drown the whole.
+
+    Steps that ignore the cost wander off towards the centre of the feasible set.
+    """
+    power = problem.injection_part(state)
+    slopes = np.abs(polynomial_values(problem.model.cost, power, derivative=1))
     can_move = np.isnan(problem.injection_part(problem.held))
-    return _STEEPEST_COST / (float(np.abs(slopes[can_move]).max(initial=0)) or 1.0)
+    scale = _STEEPEST_COST / (float(slopes[can_move].max(initial=0)) or 1.0)
+    whole = scale * float((slopes * np.abs(power)).sum())
+    if problem.penalty is not None or not whole:
+        return scale
+    barriers = int(np.isfinite(problem.model.bound).sum())
+    return scale * min(max(barriers / (_BARRIERS_PER_COST * whole), 1), 10)
