@@ -37,3 +37,9 @@ def test_examples_run(page, tieline, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", BLOCK.sub("", page.read_text()))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_capability_reference_is_current():
+    from scripts.write_capability_reference import PAGE, reference
+
+    assert PAGE.read_text() == reference(), "Run scripts/write_capability_reference.py"
