@@ -137,6 +137,12 @@ def test_results_do_not_depend_on_the_workers(sin4, policy):
     assert np.array_equal(fewer.cost, alone.cost[:5])
 
 
+def test_water_that_the_cuts_do_not_value_is_kept_rather_than_spilled(sin4, policy):
+    done = simulate(sin4, policy, table_paths(sin4), detailed=10).operation
+    assert done.spill_gwh.sum() > 0
+    assert np.minimum(done.spill_gwh, sin4.reservoirs.capacity_gwh - done.storage_gwh).max() < 1e-6
+
+
 def test_plain_cuts_give_water_a_value(cases):
     case = read_case(cases / "by-hand")
     # Water is worth 50 a MWh up to 20 GWh, and 10 beyond: less than the coal that it would save.

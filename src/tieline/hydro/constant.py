@@ -14,7 +14,7 @@ from tieline.hydro.policy import constant_policy
 from tieline.hydro.simulation import Paths, Simulator
 from tieline.numerics.lp.solver import tableau_size
 
-_SAME_PRICE_PER_MWH = 0.01
+_SAME_PRICE = 1e-4  # relative
 _MOST_STEPS = 2_000_000
 _FIRST_TRIALS = 12
 _MOST_TRIALS = 400
@@ -46,7 +46,7 @@ def _trial_values(case: HydroCase) -> Floats:
             worth = cost + moving[reservoirs.area[some]][:, area]
             worth *= reservoirs.efficiency[row, some, None]
             steps = np.union1d(steps, worth[np.isfinite(worth) & (worth > 0)])
-    apart = np.diff(steps) > _SAME_PRICE_PER_MWH
+    apart = np.diff(steps) > _SAME_PRICE * steps[1:]
     between = (steps[:-1] + steps[1:])[apart] / 2
     return np.concatenate([[0.0], between, [1.1 * steps[-1] + 1]])
 

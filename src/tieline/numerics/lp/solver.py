@@ -8,6 +8,7 @@ from tieline.common.arrays import Floats
 from tieline.common.clock import not_timed
 from tieline.numerics.lp import simplex
 from tieline.numerics.lp.program import CUT_LANES, Cuts, Program, Solutions, empty_solutions
+from tieline.numerics.lp.workspace import Workspace, allocate
 
 if TYPE_CHECKING:
     from tieline.numerics.lp.highs import HighsProgram
@@ -35,7 +36,7 @@ class Solver:
         self.solves = 0
         self.recovered = 0  # of them, by HiGHS after the dense simplex failed
         self._choice = choice
-        self._workspaces: dict[tuple[int, ...], simplex.Workspace] = {}
+        self._workspaces: dict[tuple[int, ...], Workspace] = {}
         self._models: dict[int, HighsProgram] = {}
 
     def is_native(self, program: Program) -> bool:
@@ -66,11 +67,11 @@ class Solver:
             self.recovered += len(failed)
         return out
 
-    def _workspace(self, program: Program, cuts: Cuts) -> simplex.Workspace:
+    def _workspace(self, program: Program, cuts: Cuts) -> Workspace:
         shape = program.columns, program.states, len(program.offset.base), len(program.blocks.cost)
         workspace, capacity = self._workspaces.get(shape), len(cuts.terms) * CUT_LANES
         if workspace is None or len(workspace.level) < capacity:
-            workspace = self._workspaces[shape] = simplex.allocate(program, capacity)
+            workspace = self._workspaces[shape] = allocate(program, capacity)
         return workspace
 
     def _solve_by_highs(

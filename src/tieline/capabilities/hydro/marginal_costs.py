@@ -1,0 +1,124 @@
+"""What energy costs at the margin in each area."""
+
+import numpy as np
+
+from tieline.capabilities.context import Context
+from tieline.capabilities.hydro import phrases
+from tieline.capabilities.hydro.monthly import MOST_SAID, say_grid
+from tieline.capabilities.hydro.operation import HydroOperation
+from tieline.capabilities.hydro.policies import (
+    Horizon,
+    NamedPolicy,
+    PolicyUsed,
+    standing_policy,
+)
+from tieline.capabilities.hydro.selection import (
+    HydroCaseName,
+    HydroResult,
+    Month,
+    Year,
+    about,
+    hydro_case,
+    unless_infeasible,
+)
+from tieline.capabilities.hydro.simulation import PathChoice, Samples, scored
+from tieline.capabilities.registry import capability
+from tieline.common.table import Record, Table
+from tieline.hydro.case import find_name, find_stages, with_stages
+from tieline.report.summary import Summary
+
+
+class MarginalCostRow(Record):
+    area: str
+    stage: int
+    month: str
+    mean_per_mwh: float
+    lowest_per_mwh: float
+    highest_per_mwh: float
+
+
+class MarginalCosts(HydroResult):
+    """What one more MWh of demand costs under the SDDP policy, over a set of paths."""
+
+    marginal_costs: Table[MarginalCostRow] | None = None
+    area_count: int | None = None
+    path_count: int | None = None
+    paths: PathChoice | None = None
+    horizon: Horizon | None = None
+    policy: PolicyUsed | None = None
+
+    def summarize_solved(self, say: Summary) -> None:
+        assert self.marginal_costs and self.paths and self.horizon and self.policy
+        costs = self.marginal_costs
+        is_few = len(costs) <= MOST_SAID
+        for row in range(len(costs)) if is_few else [int(costs["mean_per_mwh"].argmax())]:
+            say.at("marginal_costs", row).finding(
+                f"The {'mean' if is_few else 'highest mean'} marginal cost, in {{area}} in "
+                "{month}, is {mean_per_mwh}; the paths range from "
+                "{lowest_per_mwh:bare} to {highest_per_mwh:bare}."
+            )
+        if not is_few:
+            cell = "{{marginal_costs[{0}].mean_per_mwh:bare}}"
+            title = "Mean marginal cost ({currency} per MWh)"
+            say_grid(
+                say, "marginal_costs", costs["area"][: self.area_count], len(costs), cell, title
+            )
+        say.text(f"Under the SDDP policy for {{case_name}}, on {self.paths.words}.")
+        self.horizon.say_end(say.at("horizon"))
+        self.policy.say(say.at("policy"))
+
+
+@capability(
+    "hydro",
+    phrasings=[
+        f"[{phrases.HYDRO}] [mean | average | expected] marginal (cost | price) [energy] "
+        "(area {area} | (per | by | each) (area | month))",
+        f"{phrases.HYDRO} marginal (cost | price) [{{area}}]",
+        "[mean | average | expected] (marginal | spot) (cost | price) [energy] in! {area}",
+        "[mean | average | expected] (marginal | spot) (cost | price) [energy] {month} [{year}]",
+    ],
+    options=[*phrases.WHEN, phrases.SAMPLES],
+    examples=["What is the marginal cost in SUL in August 2025"],
+)
+def get_area_marginal_costs(
+    context: Context,
+    case: HydroCaseName = None,
+    area: str | None = None,
+    month: Month = None,
+    year: Year = None,
+    samples: Samples = None,
+) -> MarginalCosts:
+    """Give the monthly marginal cost of energy in the areas of a hydrothermal case, under SDDP."""
+    hydro = hydro_case(context, case)
+    names = hydro.areas.name
+    areas = np.arange(len(names)) if area is None else np.array([find_name(names, area, "area")])
+
+    def compute() -> MarginalCosts:
+        trained = standing_policy(context, hydro)
+        horizon = with_stages(hydro, trained.settings.stages)
+        stages = find_stages(horizon, month, year)
+        choice = PathChoice.of(hydro, samples, trained.settings.inflows, 0)
+        run = scored(context, hydro, NamedPolicy.of("sddp", trained), choice, all_details=True)
+        operation = context.result(run.operation_result_id or "", HydroOperation)
+        every = operation.areas["marginal_cost_per_mwh"].reshape(-1, horizon.stages, len(names))
+        prices = every[:, stages][:, :, areas].reshape(len(every), -1)
+        months = np.array([hydro.date_in_words(stage) for stage in stages], object)
+        table: Table[MarginalCostRow] = Table(
+            area=np.tile(names[areas], len(stages)),
+            stage=1 + np.repeat(stages, len(areas)),
+            month=months.repeat(len(areas)),
+            mean_per_mwh=prices.mean(axis=0),
+            lowest_per_mwh=prices.min(axis=0),
+            highest_per_mwh=prices.max(axis=0),
+        )
+        return MarginalCosts(
+            **about(hydro),
+            marginal_costs=table,
+            area_count=len(areas),
+            path_count=len(prices),
+            paths=choice,
+            horizon=run.horizon,
+            policy=run.policy,
+        )
+
+    return unless_infeasible(MarginalCosts, hydro, compute)
