@@ -50,7 +50,7 @@ def test_remedies_are_keyed_by_outage_and_leave_the_network_alone(tieline, tmp_p
         ("How can I fix the outage of line 1-2 in case14?", "needs no remedy"),
         ("Suggest remedies in case14", "none needs a remedy"),
         ("Suggest line switching for the outage of line 6-8 in case30", "Nothing was found"),
-        ("Analyze the outage of line 1-2 in ieee14", "A solution exists once"),
+        ("Why does the outage of line 1-2 diverge in ieee14?", "A solution exists once"),
     ],
 )
 def test_answers(tieline, request_text, words):

@@ -190,6 +190,9 @@ def _solved_alone(start: BaseCase, outage: Outages) -> dict[str, Any]:
         "why (<outage> [so] (critical | bad | severe | dangerous | ranked (first | high) | list)"
         " | <ranked> [so] [critical | bad | severe])",
         "(can | does | will | would) [we] (survive | withstand) <outage>",
+        "why [does | did] <outage> (diverge | diverged | collapse | have no solution)",
+        "diagnose <outage>",
+        "[does | would] voltage collapse (after <outage> | (if | when) <element> <fails>)",
     ],
     options=CRITERIA_OPTIONS,
     examples=["Analyze the outage of line 37-40", "What happens if the generator at bus 10 trips?"],

@@ -114,9 +114,9 @@ def base_case(
     criteria = criteria or Criteria()
     if base == "secure":
         # That module's arguments are declared here, so it cannot be imported first.
-        from tieline.capabilities.grid.secure_dispatch import secure_dispatch
+        from tieline.capabilities.grid.secure_dispatch import latest_secure_dispatch
 
-        return BaseCase(network, base, secure_dispatch(context, network, criteria), criteria)
+        return BaseCase(network, base, *latest_secure_dispatch(context, network, criteria))
     if (base or ("opf" if network.active_costs else "file")) == "opf":
         return BaseCase(network, "opf", optimal_flow(context, network), criteria)
     return BaseCase(

@@ -124,7 +124,10 @@ def propose_remedies(
         context, network, *(last.continued(base, criteria) if last else (base, criteria))
     )
     start.require_solution()
-    if last is None or (last.base, last.criteria) != (start.kind, start.criteria):
+    if last is None or (last.base_result_id, last.criteria) != (
+        start.state.result_id,
+        start.criteria,
+    ):
         last = swept(context, start, "all", "all")
     table = last.outages
 

@@ -130,14 +130,18 @@ def _verdict(outage: dict[str, Any], remedies: Table[Any]) -> str:
     if outage["verdict"] == "harmless":
         return "Losing {name} causes no violation, so it needs no remedy."
     if outage["verdict"] == "nothing helps":
-        tried = "Tried in vain: {unhelpful}." if outage["unhelpful"] else "No such measure applies."
-        return f"Nothing was found that helps against losing {{name}}. {tried}"
+        text = "Nothing was found that helps against losing {name}"
+        text += ", which loses {lost_load_mw} of load" * bool(outage["lost_load_mw"])
+        tried = "Tried in vain: {unhelpful}" if outage["unhelpful"] else "No measure applies to it"
+        return f"{text}. {tried}."
     text = "Losing {name}" + ", which leaves no power-flow solution," * (outage["points"] is None)
     cures = remedies["measure"][remedies["outcome"] == "cures"].tolist()
     if outage["curtailment_mw"]:
         text += " needs {curtailment_mw} of curtailment, even with redispatch"
         others = [measure for measure in cures if measure != Measure.LOAD_SHEDDING]
         return text + (f"; it can also be cured by {_either(others)}." if others else ".")
+    if any("redispatch" in measure for measure in cures):
+        return f"{text} needs no curtailment: it can be cured by {_either(cures)}."
     if cures:
         return f"{text} can be cured by {_either(cures)}."
     return f"{text} can be eased, but no remedy was found that cures it."
@@ -151,7 +155,8 @@ def _either(measures: list[str]) -> str:
 def _in_words(remedy: dict[str, Any]) -> str:
     text = f"{remedy['measure'].capitalize()}: {{description}}."
     if remedy["cost_change_per_hour"] is not None and not remedy["shed_mw"]:
-        text += " Cost against the base case: {cost_change_per_hour:+}."
+        text += " Cost against the base case: {cost_change_per_hour:+}"
+        text += ", with less load served." if remedy["lost_load_mw"] else "."
     if remedy["harmful_before"] is None:
         return text
     text += " Harmful outages go from {harmful_before} to {harmful_after}; "

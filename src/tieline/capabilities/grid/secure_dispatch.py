@@ -8,7 +8,7 @@ from tieline.capabilities.context import Context
 from tieline.capabilities.grid.contingencies import SCOPE_OPTION, ScopeArgument
 from tieline.capabilities.grid.outage_setup import LIMIT_OPTIONS, CriteriaArgument
 from tieline.capabilities.grid.secure_solution import SecureDispatch, SecurityFields, secure_fields
-from tieline.capabilities.grid.selection import CostsFile, GridCase, grid_case
+from tieline.capabilities.grid.selection import GRID, CostsFile, GridCase, grid_case
 from tieline.capabilities.registry import capability
 from tieline.common.errors import InputError
 from tieline.grid.network import Network
@@ -81,6 +81,16 @@ def secure_dispatch(
 
     options = {"criteria": given, "scope": scope, "penalty": penalty_per_mwh, "solver": solver}
     return context.cached(SecureDispatch, network, options, compute)
+
+
+def latest_secure_dispatch(
+    context: Context, network: Network, criteria: Criteria
+) -> tuple[SecureDispatch, Criteria]:
+    """The one last found for the study's network, and its criteria but for those that are given."""
+    last = context.fresh(SecureDispatch, GRID) if network is context.current(GRID) else None
+    if last is None:
+        return secure_dispatch(context, network, criteria), criteria
+    return last, last.criteria.changed(criteria.model_dump(exclude_unset=True))
 
 
 class SecurityComparison(SecurityFields):

@@ -1,5 +1,6 @@
 """The stored result of a secure dispatch, and how it reads."""
 
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -94,15 +95,12 @@ class SecurityFields(Result):
         """`costs` is the first sentence, without its full stop."""
         assert self.economic is not None and self.secured is not None
         say.finding(f"{costs}. {self._verdict()}")
-        pair = self.economic, self.secured
         say.cells(
             ["", "Economic", "Security-constrained"],
             (
                 [label, f"{{economic.{name}}}", f"{{secured.{name}}}"]
                 for label, name in _COMPARED.items()
-                if any(
-                    getattr(side.counts, name[7:], None) or getattr(side, name, 0) for side in pair
-                )
+                if name == "insecure" or any(map(attrgetter(name), (self.economic, self.secured)))
             ),
         )
         headers = {

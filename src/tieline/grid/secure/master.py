@@ -14,7 +14,8 @@ from tieline.common.arrays import Bools, Floats
 from tieline.grid.opf.ipopt import IpoptResult, run_ipopt
 from tieline.grid.opf.model import PRICE_P, PRICE_Q, VOLTAGE, Solution
 from tieline.grid.opf.program import OpfProgram
-from tieline.grid.secure.trial import Cuts, Trial
+from tieline.grid.secure.cuts import Cuts
+from tieline.grid.secure.trial import Trial
 
 _VOLTAGE_RANGE_PU = 0.1  # what a radius of one allows
 # Slopes that together cannot move a cut by this share of what all of them can are left out. That
@@ -63,8 +64,8 @@ class _Secured:
         room = np.minimum(upper - lower, 1e3)[controls]
         self._cut, column = np.nonzero(_worth_keeping(np.abs(cuts.slopes) * room))
         self._slope, self._column = cuts.slopes[self._cut, column], controls[column]
-        self._offset = np.zeros(len(cuts.key))
-        self._offset = cuts.at(centre.controls) - self.cut_values(x)
+        kept = np.bincount(self._cut, self._slope * x[self._column], len(cuts.key))
+        self._offset = cuts.at(centre.controls) - kept
         _, first, self._key = np.unique(cuts.key, return_index=True, return_inverse=True)
         self._prices, count = prices[first], len(cuts.key)
 

@@ -13,8 +13,9 @@ from tieline.common.arrays import Floats, Ints
 from tieline.grid.check import check_point
 from tieline.grid.opf.explain import describe_optimum
 from tieline.grid.point import Attempt
+from tieline.grid.secure.cuts import Cuts, joined, largest_of, no_cuts, total_excess
 from tieline.grid.secure.master import Step, solve_round
-from tieline.grid.secure.trial import Cuts, Trial, joined, no_cuts, try_dispatch
+from tieline.grid.secure.trial import Trial, try_dispatch
 
 MOST_ROUNDS = 60
 _FIRST_RADIUS, _LEAST_RADIUS = 0.25, 2e-4
@@ -55,7 +56,7 @@ class Search:
             return cuts, radius / 2
         promised = centre.optimum.cost_per_hour - trial.optimum.cost_per_hour
         promised += self.price_per_pu * (
-            _sum_by_key(cuts.key, cuts.at(centre.controls)) - _sum_by_key(cuts.key, step.excess)
+            total_excess(cuts.key, cuts.at(centre.controls)) - total_excess(cuts.key, step.excess)
         )
         gained = self._gain(trial)
         saved = len(centre.diverged) - len(trial.diverged)
@@ -64,7 +65,7 @@ class Search:
         small = _SETTLED * abs(self.objective(centre))
         if (saved, gained) <= (0, 0):
             missing = self._missing(trial, cuts, step.excess)
-            self.settled = promised < small
+            self.settled = promised < small and not self._nearly_secure(step)
             was_new = not np.isin(missing.key, cuts.key).all()
             return joined([cuts, missing]), radius * (0.7 if was_new else 0.4)
         self.centre = trial
@@ -89,8 +90,10 @@ class Search:
         return trial
 
     def _nearly_secure(self, step: Step) -> bool:
-        """Whether violations remain, although the round had none left to pay for."""
-        return bool(len(self.centre.violated[0])) and step.excess.max(initial=0) < 1e-4
+        """Whether a limit is passed by its full tolerance, though the round had none to pay for."""
+        found, limits = self.centre.findings.violations, self.centre.limits
+        past = found.excess > 2 * limits.tolerance[limits.first[found.kind]]
+        return bool(past.any() and step.excess.max(initial=0) < 100 * _NEGLIGIBLE_PU)
 
     def _prices(self, cuts: Cuts) -> Floats:
         task = self.centre.task
@@ -118,7 +121,7 @@ class Search:
         keys = np.array(recent, np.int64)
         keys = np.union1d(keys, _worst_of_each_limit(centre, *centre.violated, known=keys))
         fresh = centre.cuts(keys)
-        value = _lookup(fresh.key, fresh.at(centre.controls), binding.key)
+        value = largest_of(fresh.key, fresh.at(centre.controls), binding.key)
         below = binding.at(centre.controls) < value - _NEGLIGIBLE_PU
         is_guard = centre.task.is_existence(binding.key) & ~np.isin(binding.key, fresh.key)
         return joined([fresh, self._lowered(binding.take(below | is_guard), fresh)])
@@ -126,7 +129,7 @@ class Search:
     def _missing(self, trial: Trial, cuts: Cuts, expected: Floats) -> Cuts:
         """Tangents at a rejected dispatch, of the limits that it passes by more than expected."""
         keys, excess = trial.violated
-        surprise = excess - np.maximum(_lookup(cuts.key, expected, keys), 0)
+        surprise = excess - np.maximum(largest_of(cuts.key, expected, keys), 0)
         worse = surprise > np.maximum(1e-2 * surprise.max(initial=0), _NEGLIGIBLE_PU)
         keys = _worst_of_each_limit(trial, keys[worse], surprise[worse], known=keys[:0])
         return self._lowered(trial.cuts(keys), cuts)
@@ -135,8 +138,8 @@ class Search:
         """Cuts from elsewhere, moved so that they overstate no excess at the centre."""
         controls = self.centre.controls
         true = np.maximum(
-            _lookup(known.key, known.at(controls), cuts.key),
-            _lookup(*self.centre.violated, cuts.key),
+            largest_of(known.key, known.at(controls), cuts.key),
+            largest_of(*self.centre.violated, cuts.key),
         )
         over = cuts.at(controls) - np.maximum(true, 0)
         return cuts._replace(offset=cuts.offset - np.maximum(over, 0))
@@ -149,15 +152,3 @@ def _worst_of_each_limit(trial: Trial, keys: Ints, excess: Floats, known: Ints) 
     keys, place = keys[order], place[order]
     rank = np.arange(len(keys)) - np.searchsorted(place, place)
     return keys[(rank < _NEW_CUTS_A_LIMIT) | trial.task.is_existence(keys)]
-
-
-def _lookup(keys: Ints, values: Floats, wanted: Ints) -> Floats:
-    """The largest value of each wanted key; −∞ where it has none."""
-    names, index = np.unique(np.r_[keys, wanted], return_inverse=True)
-    largest = np.full(len(names), -np.inf)
-    np.maximum.at(largest, index[: len(keys)], values)
-    return largest[index[len(keys) :]]
-
-
-def _sum_by_key(keys: Ints, excess: Floats) -> float:
-    return float(np.maximum(_lookup(keys, excess, np.unique(keys)), 0).sum())

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tieline.common.arrays import Bools, Floats, Ints
 from tieline.common.workers import Workers
@@ -16,6 +14,7 @@ from tieline.grid.network import Network
 from tieline.grid.opf.model import Problem
 from tieline.grid.opf.result import Optimum
 from tieline.grid.remedies.held import Distance, distance_to_solution
+from tieline.grid.secure.cuts import Cuts, joined, no_cuts
 from tieline.grid.secure.slopes import BusSlopes, dispatch_slopes, state_slopes
 from tieline.grid.security.aftermath import Aftermath, aftermaths
 from tieline.grid.security.criteria import Criteria
@@ -48,31 +47,6 @@ class Task:
 
     def is_existence(self, keys: Ints) -> Bools:
         return np.equal(keys % self.places, self.places - 1)
-
-
-class Cuts(NamedTuple):
-    """Each says: the excess of its key is at least offset + slopes·controls, in pu of power."""
-
-    key: Ints
-    offset: Floats
-    slopes: Floats
-    load_slopes: NDArray[np.float32]  # [cut, P or Q, bus], for the prices
-
-    def take(self, chosen: Bools) -> "Cuts":
-        return Cuts._make(column[chosen] for column in self)
-
-    def at(self, controls: Floats) -> Floats:
-        return np.asarray(self.offset + self.slopes @ controls)
-
-
-def joined(parts: list[Cuts]) -> Cuts:
-    return Cuts(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def no_cuts(problem: Problem) -> Cuts:
-    buses, injections = len(problem.buses), len(problem.injections.kind)
-    slopes = np.zeros((0, buses + injections)), np.zeros((0, 2, buses), np.float32)
-    return Cuts(np.zeros(0, np.int64), np.zeros(0), *slopes)
 
 
 @dataclass(frozen=True, eq=False)
