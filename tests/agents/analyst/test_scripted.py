@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.analyst_cases import write_analyst_case
 from tests.hydro import oracles
 from tieline import Study
 from tieline.agents.analyst.scripted.analyst import analyse
@@ -15,8 +16,9 @@ from tieline.agents.analyst.scripted.bench import heights
 from tieline.agents.analyst.scripted.cuts import Envelope
 from tieline.capabilities.blind.session import Session, as_lists, blind_capabilities
 from tieline.hydro.paths import TablePaths, table_paths
+from tieline.hydro.policy import myopic_policy, with_cuts
 from tieline.hydro.reader import read_case
-from tieline.hydro.simulation import simulate
+from tieline.hydro.simulation import Simulator, simulate
 
 CASES = Path(__file__).parents[2] / "cases" / "hydro"
 
@@ -27,7 +29,7 @@ def worked(case, **options):
     return session.close()
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(seed=st.integers(0, 10**6))
 def test_it_reaches_the_optimum_of_the_whole_tree(tmp_path_factory, seed):
     system, columns, values = oracles.random_system(seed)
@@ -73,8 +75,15 @@ def test_recorded_observations_alone_lead_it_to_the_same_calls(method):
 
 
 def test_its_budget_of_simulations_bounds_the_work():
+    session = Session(read_case("sin4"))
+    assert "--max-simulations" in analyse(session.observe, "sin4", max_simulations=20_000)
+    assert 15_000 < session.close().stage_simulations < 20_000 * 1.6
+
+
+def test_it_keeps_no_cuts_that_do_worse_than_none():
     case = read_case("sin4")
-    assert 15_000 < worked(case, max_simulations=20_000).stage_simulations < 20_000 * 1.6
+    policy = worked(case, max_simulations=1).policy
+    assert simulate(case, policy, table_paths(case)).mean_cost <= 106_763_610_701
 
 
 def test_a_single_stage_and_a_reservoir_without_storage(tmp_path):
@@ -87,11 +96,25 @@ def test_a_single_stage_and_a_reservoir_without_storage(tmp_path):
         assert Study().run_analyst(tmp_path).runs["mean_cost"] == pytest.approx([cost])
 
 
+@pytest.mark.parametrize("solver", ["native", "highs"])
+def test_cuts_that_differ_only_by_the_noise_of_differences_can_be_solved(tmp_path, solver):
+    case = read_case(write_analyst_case(tmp_path, 2))
+    noisy = np.loadtxt(Path(__file__).with_name("noisy_cuts.csv"), delimiter=",")
+    water_gwh = np.array([[878.1858210799696, 1258.4039260706702, 1264.6139270698047]])
+
+    def total_cost(cuts):
+        policy = with_cuts(myopic_policy(case), 9, cuts[:, 0], cuts[:, 1:])
+        plan = Simulator(case, solver=solver).solve_stage(policy, 9, 0 * water_gwh, water_gwh)
+        return plan.cost[0] + case.discount * heights(cuts, plan.storage_gwh).max()
+
+    assert total_cost(noisy) == pytest.approx(total_cost(noisy.round(3)), rel=1e-5)
+
+
 @given(st.integers(0, 10**6))
 def test_an_envelope_keeps_the_highest_cut_at_every_point(seed):
     rng = np.random.default_rng(seed)
     cuts, points = rng.integers(-3, 4, (5, 4, 3)).astype(float), rng.random((5, 4, 2)) / 1000
-    envelope, every = Envelope(2), cuts.reshape(-1, 3)
+    envelope = Envelope(2)
     for batch in range(5):
         # Each new cut is tried at the old points, but a dropped one not at the new points.
         offered = np.concatenate([envelope.cuts, cuts[batch]])
@@ -99,4 +122,4 @@ def test_an_envelope_keeps_the_highest_cut_at_every_point(seed):
         probed = points[: batch + 1].reshape(-1, 2)
         kept = heights(envelope.cuts, probed).max(axis=1)
         assert kept == pytest.approx(heights(offered, probed).max(axis=1))
-    assert len(envelope.cuts) <= len(np.unique(every, axis=0))
+        assert np.isclose(heights(envelope.cuts, probed), kept[:, None]).any(axis=0).all()

@@ -98,7 +98,7 @@ def make_run(setup: Setup, seed: int) -> Run:
             task = Assignment(case.name, budget, design.max_tokens, design.batches, seed)
             words = ModelAnalyst(setup.model, task, session, oversight.check, turns).work()
         else:
-            analyse(session.observe, case.name, seed, design.method, design.max_simulations)
+            words = analyse(session.observe, case.name, seed, design.method, design.max_simulations)
     except RunEnded as end:
         ended = end.ending
     except ModelFailure as failure:

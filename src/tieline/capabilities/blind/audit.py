@@ -131,7 +131,8 @@ def audit_analyst_run(
         context.workers.progress("Replaying", number, len(work.steps))
         if any(differences(seen, _observe(session, step.capability, arguments))):
             different.append(number)
-        if phase == "encode" and not step.is_refused:
+        clears_cuts = step.capability == "load_hydro_case" and revisions.found
+        if (phase == "encode" or clears_cuts) and not step.is_refused:
             revisions.change(number, session.policy)
         elif phase == "validate":
             revisions.validate(seen.get("mean_cost"))

@@ -103,8 +103,8 @@ class AnalystExperiment(HydroResult):
         assert self.runs and self.sddp_seeds
         several = ", as the mean of {runs} runs" * (len(self.runs) > 1)
         say.finding(
-            f"{_WHO[self.analyst_kind]} costs {{spread[0].fresh_gap_percent:+}} against SDDP on "
-            "{samples} fresh samples of {case_name}, and {spread[0].gap_percent:+} on its "
+            f"{_WHO[self.analyst_kind]} costs {{spread[0].fresh_gap_percent:+}} relative to SDDP "
+            "on {samples} fresh samples of {case_name}, and {spread[0].gap_percent:+} on its "
             f"{{scenarios}} paths{several}."
         )
         self._say_runs(say, self.runs)
@@ -123,6 +123,9 @@ class AnalystExperiment(HydroResult):
         for row, ending in enumerate(runs["ended"]):
             if ending in _ENDINGS:
                 say.at("runs", row).item(f"Run {{run}} {_ENDINGS[ending]}")
+        best = (self.best_run or 1) - 1
+        if self.analyst_kind == "scripted" and runs["closing_words"][best]:
+            say.at("runs", best).text("{closing_words}")
         if len(runs) > 1:
             say.table("spread", {"statistic": "Of the runs"} | gaps)
             say.text("Distinct policies: {distinct_policies}. Run {best_run} is the best.")

@@ -281,12 +281,12 @@ def _checked_storage(case: HydroCase, vectors: list[list[float]]) -> Floats:
     def which(row: int) -> str:
         return f"Storage vector {row + 1}" if len(vectors) > 1 else "The storage vector"
 
-    for row, vector in enumerate(vectors):
-        if len(vector) != len(names):
-            raise InputError(
-                f"{which(row)} has length {len(vector)}. It needs {len(names)} values, one for "
-                f"each reservoir in this order: {', '.join(names)}."
-            )
+    lengths = np.fromiter(map(len, vectors), np.int64)
+    for row in np.flatnonzero(lengths != len(names))[:1].tolist():
+        raise InputError(
+            f"{which(row)} has length {lengths[row]}. It needs {len(names)}, a value for each "
+            f"reservoir in this order: {', '.join(names)}."
+        )
     storage = np.array(vectors)
     for row, k in np.argwhere((storage < 0) | (storage > capacity))[:1].tolist():
         raise InputError(

@@ -16,13 +16,14 @@ def analyse(
     seed: int = 0,
     method: Method = "many-cuts",
     max_simulations: int | None = None,
-) -> None:
-    """Leave a policy as the cuts that stand. The same seed makes the same calls."""
+) -> str:
+    """Leave a policy as the cuts that stand, and return any caveat. A seed fixes every call."""
     bench, random = Bench(tools, case_name), np.random.default_rng(seed)
     baseline_cost = bench.mean_cost()
     if bench.stages == 1:
-        return  # the last stage takes no cuts
+        return ""  # the last stage takes no cuts
     if method == "one-cut":
         one_cut.build(bench, random, baseline_cost)
-    else:
-        many_cuts.build(bench, random, max_simulations)
+    elif not many_cuts.build(bench, random, max_simulations):
+        return "Its estimate was still rising when it stopped: raise --max-simulations to go on."
+    return ""

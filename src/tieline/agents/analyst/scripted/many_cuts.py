@@ -17,12 +17,16 @@ _STALL = 1e-3  # the estimate's rise over the last third of the trajectories
 _SHARE_OF_WHOLE_SCENARIOS = 0.25
 _LAST_ROUNDS_TRIED = 3
 _HEDGES = (0.98, 0.99, 1.01, 1.02, 1.04)
-_TEST_TRAJECTORIES, _TEST_SIMULATIONS = 1000, 24_000
-_ALLOWED_LOSS = 1e-3  # on resampled trajectories, for a gain on the scenarios
+_TEST_TRAJECTORIES, _TEST_SIMULATIONS = 2000, 24_000
+_ALLOWED_LOSS = 1e-3  # on resampled trajectories, with one standard error
 
 
-def build(bench: Bench, random: np.random.Generator, budget: int | None) -> None:
-    """`budget` is in stage simulations. No round starts that would pass it, but for the first."""
+def build(bench: Bench, random: np.random.Generator, budget: int | None) -> bool:
+    """Returns whether the budget of stage simulations was enough.
+
+    The first round and the closing trials are made in any case.
+    """
+    myopic = bench.cuts.copy()
     budget = budget or default_budget(bench)
     envelopes = [Envelope(len(bench.initial_gwh)) for _ in range(bench.stages - 1)]
     revisions: deque[list[Floats]] = deque(maxlen=_LAST_ROUNDS_TRIED)
@@ -40,7 +44,8 @@ def build(bench: Bench, random: np.random.Generator, budget: int | None) -> None
         estimates[done] = bench.future_cost(0, bench.initial_gwh[None])[0]
         affordable = max(0, budget - bench.probes) * done // bench.probes
         count = min(2 + done // 16, affordable, _MOST_TRAJECTORIES - done)
-    _settle(bench, random, list(revisions))
+    _settle(bench, random, [myopic, *revisions], budget)
+    return affordable > 0 or _has_stalled(estimates)
 
 
 def default_budget(bench: Bench) -> int:
@@ -64,20 +69,24 @@ def _has_stalled(estimates: dict[int, float]) -> bool:
     return estimates[done] - earlier <= _STALL * abs(estimates[done])
 
 
-def _settle(bench: Bench, random: np.random.Generator, revisions: list[list[Floats]]) -> None:
-    """Try the last revisions, and the very last with all water valued a little higher or lower.
+def _settle(
+    bench: Bench, random: np.random.Generator, revisions: list[list[Floats]], budget: int
+) -> None:
+    """Try some revisions, and the very last with all water valued a little higher or lower.
 
     The cheapest on the scenarios stays, of those that cost next to nothing more than the best on
     the same resampled trajectories. Without that test it would be tuned to the scenarios alone.
     """
     candidates = revisions[::-1] + [[hedge * cuts for cuts in revisions[-1]] for hedge in _HEDGES]
-    simulations = min(_TEST_SIMULATIONS, bench.probes // (3 * len(candidates)))
+    simulations = min(_TEST_SIMULATIONS, budget // (3 * len(candidates)))
     count = int(np.clip(simulations // bench.stages, 1, _TEST_TRAJECTORIES))
     picks = random.integers(bench.scenarios, size=(count, bench.stages))
-    resampled, on_scenarios = np.empty((2, len(candidates)))
+    resampled, on_scenarios = np.empty((len(candidates), count)), np.empty(len(candidates))
     for number, policy in enumerate(candidates):
         bench.set_policy(policy)
-        resampled[number], on_scenarios[number] = bench.follow(picks)[0].mean(), bench.mean_cost()
-    is_sound = resampled <= resampled.min() + _ALLOWED_LOSS * abs(resampled.min())
+        resampled[number], on_scenarios[number] = bench.follow(picks)[0], bench.mean_cost()
+    best = resampled[resampled.mean(axis=1).argmin()]
+    loss = resampled - best
+    is_sound = loss.mean(axis=1) + loss.std(axis=1) / count**0.5 <= _ALLOWED_LOSS * abs(best.mean())
     bench.set_policy(candidates[np.where(is_sound, on_scenarios, np.inf).argmin()])
     bench.mean_cost()
