@@ -22,15 +22,17 @@ from tieline.grid.security.findings import Status
 from tieline.grid.security.outages import outage_names, single_outages
 
 
-def rated_case14(rating_pu):
+def with_room(name):
     """Every unit is large enough to make up its share of any loss."""
-    network = load_network("case14")
+    network = load_network(name)
+    units = replace(network.generators, p_max_pu=3 * network.generators.p_max_pu)
+    return replace(network, generators=units)
+
+
+def rated_case14(rating_pu):
+    network = with_room("case14")
     rating = np.full(len(network.branches), rating_pu)
-    return replace(
-        network,
-        branches=replace(network.branches, rate_a_pu=rating),
-        generators=replace(network.generators, p_max_pu=3 * network.generators.p_max_pu),
-    )
+    return replace(network, branches=replace(network.branches, rate_a_pu=rating))
 
 
 def priced_network(seed):
@@ -47,12 +49,11 @@ def priced_network(seed):
     [
         (rated_case14(0.6), "all", True),
         (rated_case14(0.4), "all", False),
-        ("case30", "branches", False),
+        (with_room("case30"), "branches", False),
     ],
     ids=["securable", "too weak", "case30"],
 )
 def test_the_objective_is_that_of_one_program_with_every_outage_state(network, scope, securable):
-    network = load_network(network) if isinstance(network, str) else network
     result = solve_secure(network, Criteria(q_limits=False), scope)
     security, cost = result.security, result.opf.optimum.cost_per_hour
     expected = least_objective(network, security.price_per_mwh * 100, scope == "all")
