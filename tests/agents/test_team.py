@@ -197,7 +197,7 @@ def test_invalid_arguments_go_back_with_the_cause(solved):
         ("Add 10 MW at bus 99", [call("modify_bus_load", bus=99, change_mw=10), RAISE], "bus=4"),
         ("Raise the load at bus 4", [RAISE, call("ask_user", question="By what?")], "By what?"),
         ("Solve it", [call("solve_acopf_case", case="ieee300")], "does not name the case"),
-        ("Solve IEEE 30", [call("solve_acopf_case", case="case30")], "does not name the case"),
+        ("Solve IEEE 30", [call("solve_acopf_case", case="case30")], "It names ieee30"),
         (ADD, [RAISE, call("ask_user", question="Anything else?")], "Anything else?"),
         (ADD, [RAISE, call("modify_bus_load", bus=10), "Done."], "Nothing was done"),
         (f"{ADD} and at bus 99", [call("modify_bus_load", bus=99, p_mw=10), RAISE, "Done."], "99"),

@@ -15,14 +15,15 @@ _AMOUNTS = ("_mw", "_mvar", "_mva", "_gwh")
 _PREFIX_FACTORS = (1, 1e3, 1e-3)  # the user may have written GW or kW
 
 
+def cases_in(text: str) -> list[str]:
+    tokens = tokenize(text)
+    readings = (read_slot("case", str, tokens, start, ()) for start in range(len(tokens)))
+    return list(dict.fromkeys(case for each in readings for case, _ in each))
+
+
 def names_case(text: str, case: str) -> bool:
     """Whether a text names that case. "IEEE 118" does not name the other edition, case118."""
-    tokens = tokenize(text)
-    named = {
-        value
-        for start in range(len(tokens))
-        for value, _ in read_slot("case", str, tokens, start, ())
-    }
+    named = cases_in(text)
     builtin = builtin_name(case)
     if (builtin or case) in named:
         return True

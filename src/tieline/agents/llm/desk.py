@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic_ai import ModelRetry
 
-from tieline.agents.llm.arguments import check_values, names_case
+from tieline.agents.llm.arguments import cases_in, check_values, names_case
 from tieline.agents.llm.history import clip, recent_conversation
 from tieline.agents.workflow import Assignment, Step, Work
 from tieline.capabilities.brief import as_text, brief
@@ -115,7 +115,9 @@ class Desk:
                 if capability.parameters["case"].default is None:
                     del arguments["case"]
             elif not is_named and not any(names_case(turn.request, case) for turn in turns):
-                raise InputError(f"The request does not name the case {case}. Which case is meant?")
+                named = " and ".join(cases_in(request))
+                advice = f"It names {named}." if named else "Which case is meant?"
+                raise InputError(f"The request does not name the case {case}. {advice}")
         if capability.changes:
             said = [text for turn in turns for text in (turn.request, turn.answer)]
             check_values(arguments, [request, *said, *self.replies])
