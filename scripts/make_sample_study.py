@@ -83,6 +83,7 @@ CALLS = [
     ("get_reference_costs", {"blind": True, "samples": 10, "sddp_seeds": 1}),
     ("list_edits", {}),
     ("get_study_status", {}),
+    ("write_report", {}),
 ]
 
 

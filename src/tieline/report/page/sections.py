@@ -125,7 +125,7 @@ class Story:
             section.diagram = diagram_data(result)
             units = result.generators.take((-result.generators["p_mw"]).argsort(kind="stable"))
             section.tables = [_sortable("Dispatch", units, _UNIT_COLUMNS)]
-        elif hasattr(result, "base_violations"):
+        elif hasattr(result, "sweep_seconds") and hasattr(result, "outages"):
             base = self._load(result.base_result_id)
             section.diagram = diagram_data(base, result.outages.head(MOST_ROWS))
             section.tables = [self._outages(result)]
