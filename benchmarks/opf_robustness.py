@@ -76,16 +76,17 @@ def variations(pattern: str) -> Iterator[Trial]:
             yield f"{case.name} seed {seed}", vary(network, seed), None
 
 
-def verdict(result: OpfResult, status: str, cost: float | None) -> str:
-    if result.status != status:
+def verdict(result: OpfResult, status: str | None, cost: float | None) -> str:
+    if status and result.status != status:
         return f"{result.status}, but {status} by the reference"
     if result.optimum and cost is not None:
         excess = (result.optimum.cost_per_hour - cost) / max(abs(cost), 1)
         if abs(excess) > TOLERANCE:
             return f"{'dearer' if excess > 0 else 'cheaper'} than the reference: {excess:.1e}"
     if result.solver != "native":
-        return f"{status} by Ipopt"
-    return "solved at a later attempt" if result.optimum and len(result.attempts) > 1 else status
+        return f"{result.status} by Ipopt"
+    retried = result.optimum and len(result.attempts) > 1
+    return "solved at a later attempt" if retried else result.status
 
 
 def main() -> None:
@@ -97,7 +98,7 @@ def main() -> None:
     arguments = parser.parse_args()
     counts, iterations, seconds = Counter(), [], {"native": 0.0, "ipopt": 0.0}
     for name, network, cost in sets[arguments.set](arguments.pattern):
-        result, status = solve_opf(network), "solved"
+        result, status = solve_opf(network), None if cost is None else "solved"
         if arguments.ipopt or arguments.set == "variations":
             other = solve_opf(network, "ipopt")
             status, cost = other.status, other.optimum and other.optimum.cost_per_hour
@@ -106,7 +107,7 @@ def main() -> None:
         counts[found.partition(":")[0]] += 1
         iterations.append(result.iterations)
         seconds["native"] += result.solve_seconds
-        if found not in ("solved", "infeasible"):
+        if found not in ("solved", status):
             print(f"{name}: {found}", flush=True)
     print(*(f"{count:5} {found}" for found, count in counts.most_common()), sep="\n")
     print(f"Iterations: median {statistics.median(iterations):.0f}, most {max(iterations)}.")

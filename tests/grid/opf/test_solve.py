@@ -144,6 +144,13 @@ def test_each_remedy_is_enough_and_most_of_it_is_not(name, factor, solver):
         assert solve_opf(with_remedy(network, remedy, 0.98)).status == "infeasible"
 
 
+def test_fixed_voltages_are_among_the_limits_that_a_remedy_moves():
+    network = edited(load_network("case14"), "buses", vm_min_pu=1.0, vm_max_pu=1.0)
+    remedy = solve_opf(network).remedies[-1]
+    assert not remedy.shed_pu.any()
+    assert remedy.relaxed_pu[LimitKind.VOLTAGE_MIN].any()
+
+
 def test_too_much_minimum_output_is_remedied_by_lowering_it():
     network = edited(load_network("case14"), "generators", 0, p_min_pu=3.2, p_max_pu=3.2)
     (remedy,) = solve_opf(network).remedies

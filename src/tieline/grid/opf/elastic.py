@@ -46,8 +46,11 @@ def elastic_problem(network: Network, topology: Topology, prices: Prices) -> Pro
     # A unit that makes no active power, such as a condenser or a load, is not asked to.
     can_give = (own.kind != Kind.GENERATOR_P) | (own.upper_pu > 0)
     can_give &= np.isfinite(prices.limits)
-    # A fixed output becomes a narrow range, so that it has limits that can be passed.
+    # A fixed output or voltage becomes a narrow range, so that it has limits that can be passed.
     room = np.maximum(own.upper_pu, own.lower_pu + 2 * NO_ROOM_PU * can_give)
+    if np.isfinite(prices.limits):
+        highest = np.maximum(network.buses.vm_max_pu, network.buses.vm_min_pu + 2 * NO_ROOM_PU)
+        network = replace(network, buses=replace(network.buses, vm_max_pu=highest))
     shedding = load_shedding(network, topology, prices.shedding)
     problem = formulate(network, topology, join(own._replace(upper_pu=room), shedding))
 

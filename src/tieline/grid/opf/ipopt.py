@@ -93,6 +93,7 @@ def run_ipopt(
         "no_nlp_grad": True,
         "calc_lam_p": False,
         "print_time": False,
+        "inputs_check": False,  # it warns of too many equalities, which the outcome says too
         "show_eval_warnings": False,
     }
     with not_timed():
