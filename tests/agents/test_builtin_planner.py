@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tieline.agents.builtin.focus import Focus
-from tieline.agents.builtin.matcher import Matcher, phrases_of
+from tieline.agents.builtin.matcher import UNUSED, Matcher, phrases_of
 from tieline.agents.builtin.patterns import Group, Slot, alternatives
 from tieline.agents.builtin.planner import plan
 from tieline.capabilities.registry import all_capabilities
@@ -34,7 +34,7 @@ def test_every_slot_is_an_argument(capability):
     groups = [(phrase, ()) for phrase in phrases_of(capability)]
     for text, scope in groups:
         for node in (node for sequence in alternatives(text) for node in sequence):
-            if isinstance(node, Slot):
+            if isinstance(node, Slot) and node.name != UNUSED:
                 assert matcher.annotation((*scope, *node.name.split("."))) is not None
             elif isinstance(node, Group):
                 inner = node.text, (node.within,) if node.within else scope

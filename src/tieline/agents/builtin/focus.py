@@ -11,9 +11,18 @@ from tieline.study.study import Study
 
 Field = Literal["grid", "hydro"]
 
-RECALLED = "@"  # as a fixed value in a phrasing: the element that was named last
+# As fixed values in a phrasing: what was named last, and the same if the very last step named it.
+_RECALLED, _JUST_NAMED = "@", "@@"
 _FIELDS: dict[str, Field] = {"opf": "grid", "contingency": "grid", "hydro": "hydro"}
 _ELEMENT_ARGUMENTS = ("from_bus", "to_bus", "circuit", "bus", "unit")
+_BUS_IS_A_GENERATOR = {"modify_generator", "analyze_specific_contingency", "propose_remedies"}
+_MAIN_TABLES = {
+    "run_n1_contingency_analysis": "outages",
+    "run_n1_1_analysis": "outages",
+    "list_worst_contingencies": "outages",
+    "get_water_values": "water_values",
+    "get_area_marginal_costs": "marginal_costs",
+}
 _CALLS_RECALLED = 10
 
 
@@ -23,6 +32,7 @@ class Focus:
 
     subject: Field = "grid"
     element: Mapping[str, Any] = field(default_factory=dict)
+    just_named: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, study: Study) -> "Focus":
@@ -36,23 +46,33 @@ class Focus:
         named = {name: arguments[name] for name in _ELEMENT_ARGUMENTS if name in arguments}
         if len(buses := arguments.get("buses") or []) == 1:
             named["bus"] = buses[0]
+        if "bus" in named and capability.name in _BUS_IS_A_GENERATOR:
+            named.setdefault("unit", None)
+        table = {"table": _MAIN_TABLES[capability.name]} if capability.name in _MAIN_TABLES else {}
         element = named or ({} if "case" in arguments else self.element)
-        return Focus(_FIELDS.get(capability.area, self.subject), element)
+        return Focus(_FIELDS.get(capability.area, self.subject), element, named | table)
 
     def is_foreign(self, capability: Capability) -> bool:
         """The words "demand" and "marginal cost" belong to both fields: the one at hand wins."""
         return _FIELDS.get(capability.area, self.subject) != self.subject
 
     def can_recall(self, arguments: Mapping[str, Any]) -> bool:
-        return all(name in self.element for name, value in arguments.items() if value == RECALLED)
+        return all(
+            name in (self.element if value == _RECALLED else self.just_named)
+            for name, value in arguments.items()
+            if value in (_RECALLED, _JUST_NAMED)
+        )
 
     def recall(self, capability: Capability, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        if RECALLED not in arguments.values():
-            return dict(arguments)
+        given = {k: v for k, v in arguments.items() if v not in (_RECALLED, _JUST_NAMED)}
+        if len(given) == len(arguments):
+            return given
         if not self.can_recall(arguments):
             raise AmbiguousError('Which one do you mean? Name it, as in "line 1-2" or "bus 4".')
-        element = {k: v for k, v in self.element.items() if k in capability.parameters}
-        return element | {name: value for name, value in arguments.items() if value != RECALLED}
+        named = {**self.element, **self.just_named}
+        return {
+            k: v for k, v in named.items() if k in capability.parameters and v is not None
+        } | given
 
 
 def suits_case(capability: Capability, arguments: Mapping[str, Any]) -> bool:

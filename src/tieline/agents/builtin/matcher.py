@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 
 from tieline.agents.builtin.patterns import Group, Node, Slot, Word, alternatives, words_in
 from tieline.agents.builtin.slots import SLOT_WORDS, inner_type, read_slot, takes_words
-from tieline.agents.builtin.words import CONNECTOR_FORMS, FILLER_FORMS, Token
+from tieline.agents.builtin.words import CONNECTOR_FORMS, PASSED_FORMS, QUESTION_FORMS, Token
 from tieline.capabilities.registry import Capability
 
 # Any capability that has one of these arguments takes it anywhere in the request.
 _SHARED_OPTIONS = {
-    "case": "[using | with] [case | file] {case} [[-] bus] [test] [case | file]",
+    "case": "[using | with] [case | file] {case} [[-] bus] [test] [case | file | model]",
     "costs_file": "(using | with) [generator] costs [table | file] [from] {costs_file}",
 }
+_MOST_FILLERS = 12  # in a row
+UNUSED = "_"  # the slot for a number that sets nothing: the 40 of "from 40 to 50 MW"
 _NEW_ITEM = object()
 
 Binding = tuple[tuple[str, ...], Any]  # the path of an argument or of its field, and a value
@@ -24,17 +26,19 @@ class Partial(NamedTuple):
     end: int
     bindings: tuple[Binding, ...]
     words: int  # how many words of the phrasing it met: more means a closer fit
+    loose: int = 0  # how many words it passed over that only a question may have
 
 
 class Match(NamedTuple):
     end: int
     arguments: dict[str, Any]
     words: int
+    loose: int
 
 
 def _option_phrases(capability: Capability) -> list[str]:
     shared = (phrase for name, phrase in _SHARED_OPTIONS.items() if name in capability.parameters)
-    return [*capability.options, *shared]
+    return [*capability.options, *shared, "<aside>"]
 
 
 def phrases_of(capability: Capability) -> list[str]:
@@ -47,7 +51,7 @@ class Matcher:
         self._tokens = tokens
         self._known = known
         self._options = _option_phrases(capability)
-        self._option_words = SLOT_WORDS.union(FILLER_FORMS, *map(words_in, self._options))
+        self._option_words = SLOT_WORDS.union(PASSED_FORMS, *map(words_in, self._options))
         # A name, such as a reservoir's, may happen to be a word of some other phrasing.
         self._spare_words = sum(
             takes_words(name, inner_type(parameter.annotation)[0])
@@ -65,7 +69,7 @@ class Matcher:
             for found in self._match(Group(phrasing), [Partial(start, (), 0)], ()):
                 for whole in self._skip(found) if found.end > start else ():
                     if (arguments := self._arguments(whole.bindings)) is not None:
-                        yield Match(whole.end, arguments, whole.words)
+                        yield Match(whole.end, arguments, whole.words, whole.loose)
 
     def _needed_words(self, start: int) -> set[str]:
         """The known words up to the first place where a clause could end."""
@@ -117,7 +121,9 @@ class Matcher:
         if isinstance(node, Word):
             if self._tokens[at.end].form != node.form:
                 return []
-            return [Partial(at.end + 1, at.bindings, at.words + (node.form not in FILLER_FORMS))]
+            return [Partial(at.end + 1, at.bindings, at.words + (not node.optional), at.loose)]
+        if node.name == UNUSED:
+            return [at._replace(end=at.end + 1)] * (self._tokens[at.end].kind == "number")
         path = (*scope, *node.name.split("."))
         kind = inner_type(self.annotation(path))[0]
         return [
@@ -127,18 +133,17 @@ class Matcher:
 
     def _skip(self, partial: Partial) -> list[Partial]:
         """Every place that fillers and options lead to from here."""
-        if self._in_option:
-            return [partial._replace(end=end) for end in self._past_fillers(partial.end)]
-        return [
-            Partial(aside.end, partial.bindings + aside.bindings, partial.words + aside.words)
-            for aside in self._asides_from(partial.end)
-        ]
+        passable = self._past_fillers if self._in_option else self._asides_from
+        return [_joined(partial, aside) for aside in passable(partial.end)]
 
-    def _past_fillers(self, start: int) -> range:
-        end = start
-        while end < len(self._tokens) and self._tokens[end].form in FILLER_FORMS:
-            end += 1
-        return range(start, end + 1)
+    def _past_fillers(self, start: int) -> list[Partial]:
+        places = [Partial(start, (), 0)]
+        for token in self._tokens[start : start + _MOST_FILLERS]:
+            if token.form not in PASSED_FORMS:
+                break
+            end, _, _, loose = places[-1]
+            places.append(Partial(end + 1, (), 0, loose + (token.form in QUESTION_FORMS)))
+        return places
 
     def _asides_from(self, start: int) -> list[Partial]:
         if start not in self._asides:
@@ -149,9 +154,9 @@ class Matcher:
             ]
             self._in_option = False
             self._asides[start] = _closest(
-                [Partial(end, (), 0) for end in self._past_fillers(start)]
+                self._past_fillers(start)
                 + [
-                    Partial(rest.end, option.bindings + rest.bindings, option.words + rest.words)
+                    _joined(option, rest)
                     for option in options
                     for rest in self._asides_from(option.end)
                     if not dict(option.bindings).keys() & dict(rest.bindings).keys()
@@ -186,7 +191,12 @@ def _bind(partial: Partial, path: tuple[str, ...], value: Any) -> Partial:
     return partial._replace(bindings=(*partial.bindings, (path, value)))
 
 
+def _joined(one: Partial, other: Partial) -> Partial:
+    bindings = one.bindings + other.bindings
+    return Partial(other.end, bindings, one.words + other.words, one.loose + other.loose)
+
+
 def _closest(partials: list[Partial]) -> list[Partial]:
     """Of those that read the same tokens in the same way, the one that met most words."""
-    by_fit = sorted(partials, key=lambda partial: partial.words)
+    by_fit = sorted(partials, key=lambda partial: (-partial.loose, partial.words))
     return list({(partial.end, partial.bindings): partial for partial in by_fit}.values())

@@ -1,16 +1,17 @@
 """From a request to a plan. Every word but the fillers must be accounted for, or it asks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from tieline.agents.builtin.focus import Focus, suits_case
 from tieline.agents.builtin.matcher import Matcher, phrases_of
 from tieline.agents.builtin.patterns import words_in
-from tieline.agents.builtin.slots import SLOT_WORDS
+from tieline.agents.builtin.sequence import SUPPOSED_TOO, Clause, steps_of
+from tieline.agents.builtin.slots import SLOT_WORDS, UNIT_WORDS
 from tieline.agents.builtin.words import (
     CONNECTOR_FORMS,
     FILLER_FORMS,
+    PASSED_FORMS,
     Token,
     correct_spelling,
     tokenize,
@@ -21,28 +22,24 @@ from tieline.common.errors import AmbiguousError
 
 MOST_TOKENS = 400
 _IDLE = FILLER_FORMS | CONNECTOR_FORMS
-_ASKING = {"is", "are", "what", "what's", "which", "where", "show", "list"}
+_ASKING = {"is", "are", "what", "which", "where", "show", "list"}
 _SENTENCE_ENDS = {".", "?", "!", ";"}
-_SUPPOSED = "if"  # as the value of `keep`: the edit is only tried, and the sentence goes on with it
-
-
-@dataclass(frozen=True)
-class _Clause:
-    capability: Capability
-    arguments: dict[str, Any]
-    starts_sentence: bool
+_ELEMENT_WORDS = {"bus", "line", "transformer", "generator", "unit"}
+_WORDLIKE = ("word", "path", "quoted")
+_LONGEST_SHORTENED = 24  # tokens
 
 
 @dataclass(frozen=True)
 class _Reading:
-    clauses: tuple[_Clause, ...]
+    clauses: tuple[Clause, ...]
     focus: Focus
     doubts: int = 0  # clauses of the other field, or with nothing for "it" to refer to
     words: int = 0
 
     @property
-    def rank(self) -> tuple[int, int, int]:
-        return len(self.clauses), self.doubts, -self.words
+    def rank(self) -> tuple[int, int, int, int]:
+        trials = sum(clause.is_trial for clause in self.clauses)
+        return len(self.clauses), self.doubts, -self.words, -trials
 
     @property
     def meaning(self) -> str:
@@ -50,7 +47,7 @@ class _Reading:
             [(each.capability.name, sorted(each.arguments.items())) for each in self.clauses]
         )
 
-    def followed_by(self, clause: _Clause, words: int) -> "_Reading":
+    def followed_by(self, clause: Clause, words: int) -> "_Reading":
         capability, arguments = clause.capability, clause.arguments
         recalls = self.focus.can_recall(arguments)
         return _Reading(
@@ -69,15 +66,14 @@ def plan(request: str, focus: Focus | None = None) -> list[Step]:
     if len(tokens) > MOST_TOKENS:
         raise AmbiguousError(f"That is over {MOST_TOKENS} words. Can you ask it in parts?")
     capabilities = [each for each in all_capabilities().values() if each.phrasings]
-    phrases = (phrase for each in capabilities for phrase in phrases_of(each))
-    known = _IDLE.union(SLOT_WORDS, *map(words_in, phrases))
-    tokens = correct_spelling(tokens, known)
-    readings = _read(tokens, [Matcher(each, tokens, known) for each in capabilities], focus)
+    reader = _Reader(capabilities)
+    tokens = correct_spelling(tokens, reader.known)
+    readings = reader.read(tokens, focus)
     best = readings.get(len(tokens))
     if not best or not best[0].clauses:
-        raise AmbiguousError(_not_understood(tokens[max(readings) :], known, capabilities))
-    plans = [_steps(reading.clauses, focus) for reading in best]
-    if len(plans) > 1:
+        raise AmbiguousError(_not_understood(tokens[max(readings) :], reader.known, capabilities))
+    plans = [steps_of(reading.clauses, focus) for reading in best]
+    if any(other != plans[0] for other in plans):
         choices = " or as ".join(map(describe, plans))
         raise AmbiguousError(f"That can be read as {choices}. Which do you mean? Nothing was done.")
     return plans[0]
@@ -87,25 +83,94 @@ def describe(steps: Sequence[Step]) -> str:
     return ", then ".join(step.call_text for step in steps)
 
 
-def _read(tokens: list[Token], matchers: list[Matcher], focus: Focus) -> dict[int, list[_Reading]]:
-    """For each place where a clause can start, the best readings of all that comes before it."""
-    readings = {0: [_Reading((), focus)]}
-    for start in range(len(tokens)):
-        if start not in readings:
-            continue
-        for clause, words, following in _clauses(tokens, _past_connectors(tokens, start), matchers):
-            rivals = readings.get(following, []) + [
-                before.followed_by(clause, words) for before in readings[start]
+class _Reader:
+    def __init__(self, capabilities: list[Capability]):
+        self._capabilities = capabilities
+        words: dict[bool, set[str]] = {False: set(), True: set()}
+        for each in capabilities:
+            words[each.area == "hydro"].update(*map(words_in, phrases_of(each)))
+        self._field_words = {"grid": words[False], "hydro": words[True]}
+        self.known = _IDLE.union(PASSED_FORMS, SLOT_WORDS, *words.values())
+
+    def read(self, tokens: list[Token], focus: Focus) -> dict[int, list[_Reading]]:
+        """For each place where a clause can start, the best readings of all before it."""
+        readings = {0: [_Reading((), focus)]}
+        matchers = [Matcher(each, tokens, self.known) for each in self._capabilities]
+        for start in range(len(tokens)):
+            if start not in readings:
+                continue
+            opening = _past_connectors(tokens, start)
+            found = self._shortened(tokens, opening, readings[start][0].clauses)
+            for clause, words, following in found or _clauses(tokens, opening, matchers):
+                rivals = readings.get(following, []) + [
+                    before.followed_by(clause, words)
+                    for before in readings[start]
+                    if self._can_follow(before, clause)
+                ]
+                if rivals:
+                    rank = min(rival.rank for rival in rivals)
+                    best = {rival.meaning: rival for rival in rivals if rival.rank == rank}
+                    readings[following] = list(best.values())[:3]
+        return readings
+
+    def _can_follow(self, before: _Reading, clause: Clause) -> bool:
+        supposes = not clause.starts_sentence and any(each.is_trial for each in before.clauses)
+        if clause.arguments.get("keep") == SUPPOSED_TOO and not supposes:
+            return False
+        if not before.focus.is_foreign(clause.capability) or "case" in clause.arguments:
+            return True
+        # To leave the field at hand takes a word that this field does not have.
+        shared = self._field_words[before.focus.subject] | _IDLE | PASSED_FORMS | UNIT_WORDS
+        return any(token.kind in _WORDLIKE and token.form not in shared for token in clause.tokens)
+
+    def _shortened(
+        self, tokens: list[Token], start: int, before: Sequence[Clause]
+    ) -> list[tuple[Clause, int, int]]:
+        """Read the second half of "open 1-2 and 2-3" with the opening words of the first."""
+        rest = tokens[start : start + _LONGEST_SHORTENED]
+        first = next((token for token in rest if token.form not in _IDLE), None)
+        if not before or not first or tokens[start - 1].form not in (",", "and"):
+            return []
+        for head in _heads(before[-1].tokens) if _names_element(first) else ():
+            whole = [*head, *rest]
+            kin = (each for each in self._capabilities if each.area == before[-1].capability.area)
+            found = [
+                (_continuing(clause, before[-1]), words, start + following - len(head))
+                for clause, words, following in _clauses(
+                    whole, 0, [Matcher(each, whole, self.known) for each in kin]
+                )
+                if following > len(head)
+                and (following < len(whole) or start + len(rest) == len(tokens))
             ]
-            rank = min(rival.rank for rival in rivals)
-            best = {rival.meaning: rival for rival in rivals if rival.rank == rank}
-            readings[following] = list(best.values())[:3]
-    return readings
+            if found:
+                return found
+        return []
+
+
+def _names_element(token: Token) -> bool:
+    return token.kind == "number" or token.form in _ELEMENT_WORDS
+
+
+def _heads(tokens: Sequence[Token]) -> list[Sequence[Token]]:
+    """The openings of a clause that end where it names its element, the longest first."""
+    heads = []
+    for position, token in enumerate(tokens):
+        if _names_element(token) and any(each.form not in _IDLE for each in tokens[:position]):
+            heads.append(tokens[:position])
+        if token.kind == "number":
+            break
+    return heads[::-1]
+
+
+def _continuing(clause: Clause, before: Clause) -> Clause:
+    both_tried = clause.is_trial and before.is_trial
+    arguments = clause.arguments | ({"keep": SUPPOSED_TOO} if both_tried else {})
+    return replace(clause, arguments=arguments)
 
 
 def _clauses(
     tokens: list[Token], start: int, matchers: list[Matcher]
-) -> Iterator[tuple[_Clause, int, int]]:
+) -> Iterator[tuple[Clause, int, int]]:
     """Each clause that starts here, with the words that it met and the start of the next."""
     opening = start
     while opening and tokens[opening - 1].form in _IDLE:
@@ -115,13 +180,14 @@ def _clauses(
     for matcher in matchers:
         capability = matcher.capability
         for match in matcher.matches(start):
-            # "Is the load at bus 4 = 50 MW" has the words of an edit, and is none.
-            edits = capability.changes and "keep" in capability.parameters
-            if asks and edits and match.arguments.get("keep", "true") == "true":
+            clause = Clause(capability, match.arguments, starts_sentence, tokens[start : match.end])
+            # "Is the load at bus 4 = 50 MW" and "did we undo it" have the words of a change.
+            questions = match.loose or (asks and "keep" in capability.parameters)
+            if questions and capability.changes and not clause.is_trial:
                 continue
             following = _next_clause(tokens, match.end)
             if following is not None and suits_case(capability, match.arguments):
-                yield _Clause(capability, match.arguments, starts_sentence), match.words, following
+                yield clause, match.words, following
 
 
 def _past_connectors(tokens: list[Token], start: int) -> int:
@@ -140,46 +206,6 @@ def _next_clause(tokens: list[Token], end: int) -> int | None:
         return len(tokens)
     following = _past_connectors(tokens, end)
     return following if following > end else None
-
-
-def _steps(clauses: Sequence[_Clause], focus: Focus) -> list[Step]:
-    steps, named_case = [], None
-    for clause in clauses:
-        arguments = focus.recall(clause.capability, clause.arguments)
-        # Naming a case selects it unedited, which must not undo the request's own earlier steps.
-        if "case" in arguments and arguments["case"] == named_case:
-            del arguments["case"]
-        named_case = arguments.get("case", named_case)
-        focus = focus.after(clause.capability, arguments)
-        steps.append(Step(capability=clause.capability.name, arguments=arguments))
-    return _with_suppositions(steps, clauses)
-
-
-def _with_suppositions(steps: list[Step], clauses: Sequence[_Clause]) -> list[Step]:
-    """Let "what if A and B, what is C" make both edits, answer on them, and undo them."""
-    for position, step in enumerate(steps):
-        supposed = step.arguments.get("keep") == _SUPPOSED
-        if supposed:
-            step.arguments["keep"] = "false"
-        rest = list(zip(steps, clauses, strict=True))[position + 1 :]
-        if step.arguments.get("keep") != "false" or not rest or "keep" in rest[0][0].arguments:
-            continue
-        if not supposed and not any(clause.capability.changes for _, clause in rest):
-            continue
-        if not supposed or not all(_is_under_supposition(*pair) for pair in rest):
-            raise AmbiguousError(
-                "Part of that only tries an edit. Is the rest about the network with that edit, "
-                "or without it? Ask the two apart, or make the edit and undo it. Nothing was done."
-            )
-        del step.arguments["keep"]
-        edits = 1 + sum(clause.capability.changes for _, clause in rest)
-        return [*steps, Step(capability="undo", arguments={"steps": edits})]
-    return steps
-
-
-def _is_under_supposition(step: Step, clause: _Clause) -> bool:
-    undoable = not clause.capability.changes or "keep" in clause.capability.parameters
-    return undoable and not clause.starts_sentence and not step.arguments.keys() & {"case", "keep"}
 
 
 def _not_understood(rest: list[Token], known: frozenset[str], offered: list[Capability]) -> str:

@@ -5,12 +5,16 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from tieline.agents.builtin.words import CONNECTOR_FORMS, FILLER_FORMS, Token, form_of
+from tieline.agents.builtin.words import CONNECTOR_FORMS, PASSED_FORMS, Token, form_of
 
 Reading = tuple[Any, int]  # a value, and the position after it
 
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_COUNTS = {word: n for n, word in enumerate(_NUMBER_WORDS)} | {"fifteen": 15, "twenty": 20}
+_COUNTS = {word: n for n, word in enumerate(_NUMBER_WORDS)} | {
+    "fifteen": 15,
+    "twenty": 20,
+    "fifty": 50,
+}
 _MONTHS = {
     name.lower(): number
     for names in (calendar.month_name, calendar.month_abbr)
@@ -38,23 +42,17 @@ _UNITS: dict[str, dict[str, float]] = {
 }
 _BUILTIN_CASE = re.compile(r"(ieee|case|sin)-? ?(\d+)", re.IGNORECASE)
 _LONGEST_NAME_WORDS = 3
-_TABLE_TAILS = {"flow", "voltage", "value", "limit", "result"}
+_TABLE_TAILS = {"flow", "voltage", "value", "limit", "result", "price", "loading", "cost"}
 _GRID_ELEMENTS = {"bus", "line", "transformer", "generator"}
 _NEVER_NAMES = {
-    *FILLER_FORMS,
     *CONNECTOR_FORMS,
+    *PASSED_FORMS,
     *"to by from with without if not no all each every except than per between or but them".split(),  # noqa: SIM905
 }
+_NEVER_TABLES = _NEVER_NAMES | {"report", "policy", "cut", "solution", "study", "everything"}
 
-SLOT_WORDS = frozenset(
-    [
-        *_COUNTS,
-        *_MONTHS,
-        "ieee",
-        "minus",
-        *(w for u in _UNITS.values() for t in u for w in t.split()),
-    ]
-)
+UNIT_WORDS = frozenset(w for units in _UNITS.values() for unit in units for w in unit.split())
+SLOT_WORDS = UNIT_WORDS.union(_COUNTS, _MONTHS, ["ieee", "sin", "minus"])
 
 
 def inner_type(annotation: Any) -> tuple[Any, bool]:
@@ -115,11 +113,13 @@ def _quantity(name: str, tokens: Sequence[Token], start: int) -> Iterator[Readin
     if (priced or sign < 0) and start + 1 < len(tokens):
         start += 1
     token = tokens[start]
-    if token.kind == "number" or token.form == "zero":
-        number = 0.0 if token.form == "zero" else float(token.text.replace(",", ""))
+    if token.kind == "number" or token.form in _COUNTS:
+        spelt = token.form in _COUNTS
+        number = _COUNTS[token.form] if spelt else float(token.text.replace(",", ""))
         for unit, factor in units.items():
-            if end := _after(unit, tokens, start + 1):
-                yield sign * number * factor, end
+            # "One" without a unit is no quantity: "add one at bus 3".
+            if (end := _after(unit, tokens, start + 1)) and (unit or not spelt or not number):
+                yield float(sign * number * factor), end
 
 
 def _run(tokens: Sequence[Token], start: int) -> tuple[str, int]:
@@ -137,7 +137,7 @@ def _case(tokens: Sequence[Token], start: int) -> Iterator[Reading]:
         yield tokens[start].text, start + 1
         return
     text, end = _run(tokens, start)
-    if tokens[start].form in ("ieee", "case") and end == start + 1 and end < len(tokens):
+    if tokens[start].form in ("ieee", "case", "sin") and end == start + 1 and end < len(tokens):
         number, end = _run(tokens, end)
         text = f"{tokens[start].form} {number}"
     text = re.sub(r"(?i)-?bus$", "", text)
@@ -157,7 +157,9 @@ def _name(
         if text.isalnum() and len(text) <= 3 and (len(text) == 1 or text.lower() not in known):
             yield text, end
     elif name in ("table", "column", "sort_by", "value"):
-        if tokens[start].kind != "sign" and tokens[start].form not in _NEVER_NAMES:
+        never = _NEVER_TABLES if name == "table" else _NEVER_NAMES - {"value"}
+        is_case = any(_case(tokens, start))
+        if tokens[start].kind != "sign" and tokens[start].form not in never and not is_case:
             yield _run(tokens, start)
             if (
                 start + 1 < len(tokens)
@@ -167,6 +169,9 @@ def _name(
                 yield f"{tokens[start].text} {tokens[start + 1].text}", start + 2
     elif tokens[start].attached and tokens[start - 1].kind == "word":
         return  # the 1 of "A1", whose A passed as a filler
+    elif name == "from_area" and [t.text for t in tokens[start + 1 : start + 2]] == ["-"]:
+        yield tokens[start].text, start + 1  # the N of "N-SECO"
+        yield _run(tokens, start)
     elif tokens[start].kind != "sign":
         parts: list[str] = []
         while start < len(tokens) and len(parts) < _LONGEST_NAME_WORDS:
@@ -178,7 +183,12 @@ def _name(
             form = form_of(text)
             if (form in _NEVER_NAMES and not text.isupper()) or (parts and form in known):
                 return
-            if form in _MONTHS or form in _GRID_ELEMENTS or _BUILTIN_CASE.fullmatch(text):
+            if (
+                first.form == "to"
+                or form in _MONTHS
+                or form in _GRID_ELEMENTS
+                or _BUILTIN_CASE.fullmatch(text)
+            ):
                 return
             parts.append(text)
             yield " ".join(parts), start

@@ -83,10 +83,12 @@ class CaseCheck(Result):
 @capability(
     "opf",
     phrasings=[
-        "(check | validate | inspect | verify | review) [case | file | model] [data | file]"
-        " [(errors | problems | mistakes)]",
-        "[anything] (wrong | suspicious) [with] (case | file | data | model)",
-        "[anything] (wrong | suspicious) with {case}",
+        "(check | validate | inspect | verify | review | audit) [file | input] [data"
+        " | file] [quality] [error | problem | mistake | issue]",
+        "[anything | something] (wrong | suspicious | odd) [with] (case | file | data"
+        " | model | {case})",
+        "data (check | quality | error | problem | issue | validation) | (error | problem"
+        " | issue) [with] (data | file)",
     ],
     examples=["Check case118", "Is anything wrong with the case?"],
 )
@@ -187,10 +189,11 @@ class ExportedCase(Result):
     "opf",
     changes=True,
     phrasings=[
-        "(export | save | write | convert) [edited | modified"
+        "(export | save | write [out] | convert | store) [edited | modified | updated"
         " | (solved | optimal | optimized | opf) {solution=opf}"
         " | (power | load) flow {solution=flow}]"
-        " [case | solution | {case}] [as matpower [case | file]] (to | as) [matpower] [file] {path}"
+        " [solution | {case}] [with edits] [(as | to | in!) matpower [format | file]] [to | as"
+        " | into] [file] {path}"
     ],
     examples=["Export the case to edited.m", "Save the solved case as solved.m"],
 )

@@ -45,22 +45,47 @@ ScopeArgument = Annotated[Scope, Field(description="Which elements go out, one a
 
 # Past this, diagnosing the worst outages would take longer than the sweep.
 _MOST_BUSES_DIAGNOSED_UNASKED = 3000
-_SCOPE = "((line | transformer) {outages=branches} | (generator | unit) {outages=generators})"
-SCOPE_OPTION = f"(for! | on! | of! | only | with) [all | only | every] {_SCOPE} [outage] [only]"
-_STUDY = "(analysis | study | check | screening | sweep | assessment | scan | test)"
+_SCOPE = (
+    "((line [(and | /) transformer]) {outages=branches} | (generator | unit) {outages=generators})"
+)
+SCOPE_OPTION = (
+    f"(for! | on! | of! | only | with | just!) [all | only | every] {_SCOPE} [outage]"
+    f" [only] | {_SCOPE} [outage] only | [including | with] [both] (line and generator"
+    " | generator and line) [outage]"
+)
+_KIND = f"[n-1 | single] [{_SCOPE}] <outages>"
+_HARM = (
+    "((fail to | don't | do not | not) (converge | solve) | diverge | island [part]"
+    " | split | [end up] (drop | shed | lose | cut off) load | (cause | lead to"
+    " | give | result in!) (overload | [voltage] (violation | problem | collapse)"
+    " | islanding | load (loss | shedding) | trouble | low voltage) | overload (line"
+    " | anything) | violate [voltage] limit)"
+)
+_STUDY = (
+    "(analysis | study | check | screening | screen | sweep | assessment | scan | test"
+    " | run | ranking)"
+)
 
 
 @capability(
     "contingency",
     phrasings=[
-        f"[<run> | check] [full | complete] (n-1 [contingency | security] [{_STUDY}]"
-        f" | (contingency | security | reliability | outage) {_STUDY})",
-        f"(<run> | analyze | check | screen | sweep | test | rank | evaluate | study | simulate)"
-        f" [all | every] [n-1 | single] [{_SCOPE}] <outages> [by severity]",
-        f"[identify | rank] [top] <worst> [n-1] [{_SCOPE}] <outages>",
-        "[n-1] <outages> (<worst> | matter most | hurt most)",
-        "[check] [if | whether] [still] [n-1] secure",
-        "(check | evaluate | analyze) [n-1] (security | reliability)",
+        f"[<run> | verify with] [ac] [{_SCOPE}] (n-1 [contingency | security] [{_STUDY}]"
+        f" | [single] (contingency | security | reliability | outage) {_STUDY} | ca)"
+        " [[and] rank [<outages> | them] [by severity]] [<consequences>]",
+        "(<run> | analyze | check | screen | sweep | test | rank | evaluate | study"
+        f" | simulate) [all | every | each] {_KIND} [by severity]",
+        f"[all] (n-1 | single | {_SCOPE})+ <outages> | contingency",
+        f"[rank] [top] <worst> {_KIND} | worst (n-1 | thing that! can happen)",
+        f"{_KIND} (<worst> | <hurts> | {_HARM}) | (non [-] (converging | convergent)"
+        f" | islanding | diverge) {_KIND}",
+        "[if] [n-1] (secure | compliant) [(under | against) n-1] | (pass | meet | satisfy"
+        " | survive) n-1 [criterion | criteria]",
+        "n-1 (violation | overload | problem | ok! | safe) | (violation | overload)"
+        " (under | after) n-1",
+        "[can] survive (any | every | all) [single] <outages> | (check | evaluate"
+        " | analyze) [n-1] (security | reliability) | how secure",
+        f"(take | trip) [out] (each | every) {_SCOPE} [out] (in! turn | one (at! time | by one))",
     ],
     options=[
         *CRITERIA_OPTIONS,
@@ -186,10 +211,13 @@ def _nothing_swept(status: str) -> dict[str, Any]:
 @capability(
     "contingency",
     phrasings=[
-        f"[<run>] n-1-1 [contingency] [{_STUDY}] [after | following | with | starting with]"
-        " [first] <outage:first> [(and <outage:first>)+] [out | first]",
+        f"[<run>] n-1-1 [contingency] [{_STUDY}] [after | following | with"
+        " | starting (with | from) | given] [first] <outage:first>"
+        " [(and <outage:first>)+] [out | first | as (first | initial) (<outages> | one)]",
         f"[<run>] (n-1 | contingency) [{_STUDY}] (after | following) <outage:first>",
-        "[<worst>] second <outages> (after | following) <outage:first>",
+        "[<worst>] (second | next) <outages> (after | following | with) <outage:first> [out]",
+        "(with | given) <element:first> out [maintenance] ([<worst>] (second | next)"
+        " [<worst>] <outages> | [<run>] n-1-1)",
     ],
     options=CRITERIA_OPTIONS,
     examples=["Run N-1-1 after the outage of line 37-40"],

@@ -155,19 +155,32 @@ def _analysis(state: GridState) -> str:
 _WORDS = {
     "voltage": "[bus] (voltage | v | vm) [magnitude | level | profile] [and angle]",
     "angle": "[bus] [voltage | phase] angle",
-    "price": "[bus | nodal | locational] ([marginal] price | lmp | marginal cost)",
+    "price": "[bus | nodal | locational] ([marginal | energy] price | lmp | marginal cost"
+    " | lambda)",
     "load": "load",
     "loading": "[line | transformer] (loading | utilization | utilisation)",
-    "flow": "[line] [mw | active | real] (flow | flowing)",
-    "losses": "[total | mw | active | real] [power] [transmission | line] loss",
-    "output": "[total] [generator | unit] (dispatch | output | generation | production)",
+    "flow": "[line | transformer] [mw | active | real | reactive | mvar] (flow | flowing) |"
+    " (mw | p) and (mvar | q) [flow]",
+    "losses": "[total | mw | active | real] [power] [transmission | line] loss [mw]"
+    " | total lose [mw]",
+    "output": "[total] [generator | unit] [mw | active [power] | real [power]] (dispatch"
+    " | output | generation | production)",
     "reactive_output": "[generator | unit] (reactive [power] | q | mvar) [output | dispatch]",
 }
-_HIGHEST = "(highest | largest | biggest | maximum | top | greatest | most) {order=highest}"
-_LOWEST = "(lowest | smallest | minimum | bottom | least) {order=lowest}"
+_HIGHEST = (
+    "(highest | largest | biggest | maximum | top | greatest | most | peak | high) {order=highest}"
+)
+_LOWEST = "(lowest | smallest | minimum | bottom | least | low) {order=lowest}"
 _ORDER = f"([top] [{{count}}] ({_HIGHEST} | {_LOWEST}) [{{count}}])"
 _ELEMENTS = "(bus | line | transformer | generator | unit)"
 _BUSES = "(bus [number] {buses} [([and] [bus] {buses})+])"
+_GIVES = "(produce | generate | put out | supply | deliver | dispatched | run at!)"
+_PLACES = {
+    "buses": f"({_BUSES} | at! {{buses}} [([and] {{buses}})+] | (there! | (that! | this!"
+    f" | same) bus) {{bus=@}})",
+    "branches": "[through | across | over] (<branch> | it! {from_bus=@@} {to_bus=@@})",
+    "generators": "[from] (<generator> | unit {bus} | <bus>)",
+}
 _THRESHOLD = (
     "((above | over | > | (more | higher | greater) than) {above}"
     " | (below | under | < | (less | lower) than) {below}) [pu | % | mw | mvar]"
@@ -178,15 +191,15 @@ def _phrasings() -> list[str]:
     phrasings = []
     for name, text in _WORDS.items():
         words, table = f"({text}) {{quantity={name}}}", _QUANTITIES[name].table
-        place = {"buses": f"({_BUSES} | at! {{buses}})", "branches": "[through | across] <branch>"}
-        place["generators"] = "[from] (<generator> | <bus>)"
         phrasings += [
-            f"[how much] {words} {place[table]} | {place[table]} ['s] {words}",
+            f"{words} {_PLACES[table]} | {_PLACES[table]} {words}",
             f"{_ORDER} {words} [{_ELEMENTS}] | [{_ELEMENTS}] {words} {_ORDER}",
-            f"[{{count}}] {_ELEMENTS} (with | has | have) {_ORDER} {words}",
+            f"[{{count}}] {_ELEMENTS} [with] {_ORDER} {words}",
             f"{_ORDER} {_ELEMENTS} by {words}",
             f"[any | all] [{_ELEMENTS} [with | has | have]] {words} {_THRESHOLD}",
-            f"all {{count=1000}} {words} | {words} (all | every | each) {_ELEMENTS} {{count=1000}}",
+            f"all {{count=1000}} {words} | {words} ((all | every | each | per"
+            f" | by) {_ELEMENTS} | everywhere) {{count=1000}}",
+            f"(rank | sort) {_ELEMENTS} by {words}",
             *([words] if name != "load" else []),
         ]
     loaded = "[heavily | highly] (loaded | congested | stressed) {quantity=loading}"
@@ -196,31 +209,36 @@ def _phrasings() -> list[str]:
         f" | transformer)",
         "[top] [{count}] (busiest | heaviest) [loaded] line {quantity=loading}",
         f"how {loaded} <branch>",
-        "[any] line [loaded] (above | over) {above} % [loading] {quantity=loading}",
-        "[any] (overloads | overloaded [line] | line overloaded) {above=100.1} {quantity=loading}",
+        "(line | transformer | anything) [loaded] (above | over | > | more than) {above} %"
+        " [loading | loaded | rating] {quantity=loading}",
+        "[any] (overloads | overloaded [line | transformer | element] | (line | transformer"
+        " | anything) (overloaded | (over | above | exceed) (limit | rating))"
+        " | thermal violation) {above=100.1} {quantity=loading}",
         f"[any] bus {_THRESHOLD} pu {{quantity=voltage}}",
         "[{count}] (most expensive | dearest) bus {quantity=price}",
         "[{count}] cheapest bus {quantity=price} {order=lowest}",
-        "how much [power] <generator> (producing | generating | put out) {quantity=output}",
-        "<generator> (producing | generating) {quantity=output} | <generator> (pg"
-        " | mw) {quantity=output}",
-        "how (much | many) mw <generator> (producing | generating | put out) {quantity=output}",
-        "how (much | many) (mvar | vars | reactive power) <generator>"
-        " (producing | generating | put out) {quantity=reactive_output}",
-        "(who | who's | units | generators) (generating | producing | running) {quantity=output}",
-        "how much [power] (flowing | flows | going) [through | across"
-        " | over] <branch> {quantity=flow}",
-        "[how much] <branch> carrying {quantity=flow} | <branch> overloaded {quantity=loading}",
-        "voltage does <bus> (sit | have | run) {quantity=voltage}",
-        "how much (does | would) (one more | extra | another) (mw"
-        " | mwh) cost <bus> {quantity=price}",
+        f"[power | mw] <generator> {_GIVES} {{quantity=output}}",
+        "(<generator> (pg | mw) | (pg | mw) <generator>) {quantity=output}",
+        f"(mvar | vars | reactive power) <generator> ({_GIVES}"
+        f" | absorb) {{quantity=reactive_output}}",
+        f"(who | [each | every | all] (units | generators)) {_GIVES} {{quantity=output}}",
+        "[power | mw] (flowing | flows | going) [through | across | over] <branch> {quantity=flow}",
+        "[power | mw] (<branch> | (every | each | all) line {count=1000}) carry"
+        " {quantity=flow} | <branch> overloaded {quantity=loading}",
+        "voltage <bus> sit {quantity=voltage}",
+        "(one more | extra | another) (mw | mwh) cost <bus> {quantity=price}",
+        "(worst | weakest) [bus] voltage {quantity=voltage}",
+        "(mw | power | mva) <branch> {quantity=flow} | how close <branch> to (limit"
+        " | rating) {quantity=loading}",
+        "(congestion | line (near | close to | closest to) (limit | rating)) {quantity=loading}",
+        "[power | mw] <bus> (draw | consume) {quantity=load}",
     ]
 
 
 @capability(
     "opf",
     phrasings=_phrasings(),
-    options=["top {count} | [across] whole | overall"],
+    options=["top {count}", "everywhere", "(in! | from) solution"],
     examples=[
         "Which five lines are most loaded?",
         "What is the voltage at bus 12?",

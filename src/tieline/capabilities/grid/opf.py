@@ -15,18 +15,25 @@ from tieline.grid.opf.result import Solver
 @capability(
     "opf",
     phrasings=[
-        "(solve | optimize | resolve | re [-] solve) [case]",
-        "[<run> | optimize | resolve | re [-] solve] <opf> [study | analysis | problem | solution]",
-        "[<run>] [total | optimal | minimum] [generation | operating | production] cost",
-        "(minimize | minimise) [total] [generation | operating | production] cost",
-        "how much does [case] cost [to (run | operate)]",
-        "[which | any] (binding | active) (limit | constraint)",
-        "(limit | constraint) (bind | binding)",
-        "(price | lmp) range",
-        "why [case] (infeasible | no solution | not feasible)",
-        "[case] feasible",
+        "(solve | optimize) [dispatch | generation] | run {case}",
+        "[<run> | optimize] <opf> [study | analysis | problem | solution | cost | objective]",
+        "[<run>] [(total | optimal | minimum | hourly)+] [generation | operating"
+        " | production | dispatch] (cost | objective [function]) [per hour]",
+        "minimize [total] [generation | operating | production] cost",
+        "cost to (run | operate | serve load) [optimum | optimally] [per hour | for! hour]",
+        "(cheapest | best | most economical | least [-] cost) way to (dispatch | run"
+        " | operate | (serve | meet | supply) load)",
+        "dispatch (optimally | economically | (minimum | least | lowest) cost)",
+        "(binding | active) (limit | constraint) | (limit | constraint) (bind | binding"
+        " | active | hit) | binding",
+        "(generator | unit | line | anything) [sit] (at! | on! | hit) [var | reactive | q"
+        " | mvar] limit",
+        "shadow price | (price | lmp) (range | spread)",
+        "why (infeasible | no solution | not feasible) | [<opf>] feasible | <opf> converge",
     ],
-    options=["(with | using | by) [solver] {solver} [solver]"],
+    options=[
+        "[with | using | use | by | via] [solver] {solver} [solver]",
+    ],
     examples=[
         "Solve IEEE 118",
         "Run an optimal power flow on case30",

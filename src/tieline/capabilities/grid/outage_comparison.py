@@ -15,6 +15,7 @@ from tieline.grid.security.findings import Effect, worst_first
 from tieline.report.summary import Summary
 
 Decider = Literal["divergence", "violations", "lost load", "overloads", "voltages", "tie"]
+_LOST = "(<loss> <element:first> | <element:first> (outage | contingency | trip))"
 _BECAUSE: dict[Decider, str] = {
     "divergence": "an outage with no solution ranks above all that have one",
     "violations": "it passes limits that the other only grazes or leaves alone",
@@ -80,11 +81,14 @@ def _decider(worse: OutageRow, milder: OutageRow) -> Decider:
 @capability(
     "contingency",
     phrasings=[
-        "[why] <choice:first> [ranked | rank] (worse | higher | more (critical | severe))"
-        " than <choice:second>",
-        "why [does] <choice:first> (ranked | rank) above <choice:second>",
-        "compare <loss> <element:first> (and | with | to | versus) <choice:second>",
-        "worse <choice:first> or <choice:second>",
+        "[explain] [why | make] <choice:first> [ranked | rank] (worse | higher"
+        " | more (critical | severe)) than <choice:second>",
+        "[explain] why <choice:first> (ranked | rank) (above | below | ahead"
+        " | lower than) <choice:second>",
+        f"compare {_LOST} (and | with | to | versus | against) <choice:second> [[? | ."
+        " | and] [why] [one] worse]",
+        f"{_LOST} versus <choice:second>",
+        "[one | <outages>] (worse | more (critical | severe)) <choice:first> or <choice:second>",
     ],
     examples=["Why is line 8-5 worse than line 37-40?"],
 )

@@ -44,7 +44,11 @@ Name = Annotated[str | None, Field(description="A row's name in the last sweep, 
 Rank = Annotated[int | None, Field(ge=1, description="A place in the last sweep; 1 is the worst.")]
 
 _ASK = "(analyze | <run> | simulate | study | check | evaluate | examine | explain | test | detail)"
-_HAPPENS = "(happen | would happen | will happen | what! if | what! about)"
+_LOST = "(<element> | <it>)"
+_HAPPENS = (
+    "(happen | what! if | what! about | how bad | suppose | assume | imagine | say"
+    " | impact | effect | consequence | ok! | safe)"
+)
 
 
 class OutageChoice(Element):
@@ -182,17 +186,19 @@ def _solved_alone(start: BaseCase, outage: Outages) -> dict[str, Any]:
 @capability(
     "contingency",
     phrasings=[
-        f"[{_ASK}] [n-1] <loss> <element>",
-        f"[{_ASK}] <element> (outage | contingency)",
-        f"{_ASK} (<ranked> | (contingency | outage) {{name}})",
-        f"{_HAPPENS} [if | when | after] (<element> <fails> | [we | i] lose <element> |"
-        f" <loss> <element>)",
-        "why (<outage> [so] (critical | bad | severe | dangerous | ranked (first | high) | list)"
-        " | <ranked> [so] [critical | bad | severe])",
-        "(can | does | will | would) [we] (survive | withstand) <outage>",
-        "why [does | did] <outage> (diverge | diverged | collapse | have no solution)",
-        "diagnose <outage>",
-        "[does | would] voltage collapse (after <outage> | (if | when) <element> <fails>)",
+        f"[{_ASK}] [n-1] <loss> {_LOST} [<consequences>]",
+        f"[{_ASK}] [n-1] <element> (outage | contingency | trip | failure | fail) [<consequences>]",
+        f"{_ASK} (<ranked> | (contingency | outage) {{name}}) | (more | detail) <ranked>",
+        f"({_HAPPENS} | <consequences>) [if | when | after | on!] ({_LOST} <fails>"
+        f" | <loss> {_LOST}) [<consequences>]",
+        "(if | when) (<element> <fails> | lose <element>) <consequences>",
+        "why (<outage> (critical | bad | severe | dangerous | ranked (first | high)"
+        " | list) | <ranked> [critical | bad | severe])",
+        "[can | could] (survive | handle | afford to) <outage> | how (bad | severe"
+        " | serious | critical) <outage>",
+        "secure (against | for! | after) <outage> | n-1 [for! | on!] (<branch> | <generator>)",
+        "why <outage> (diverge | collapse | no solution) | diagnose <outage>",
+        "voltage collapse (after <outage> | (if | when) <element> <fails>)",
     ],
     options=CRITERIA_OPTIONS,
     examples=["Analyze the outage of line 37-40", "What happens if the generator at bus 10 trips?"],
@@ -218,17 +224,21 @@ def analyze_specific_contingency(
     return analysed(context, network, chosen_outage(context, network, choice), base, criteria)
 
 
-_GROUP = "[both] <element:elements> ((and | ,! | with | plus) <element:elements>)+"
-_TOGETHER = "[together | simultaneously | same time | once]"
+_GROUP = (
+    "[both] (<element:elements> ((and | ,! | with | plus) <element:elements>)+"
+    " | (generator | unit) [bus] <unit_number:elements> ((and | ,!)"
+    " <unit_number:elements>)+)"
+)
+_TOGETHER = "[together | simultaneously | same time | once] [<consequences>]"
 
 
 @capability(
     "contingency",
     phrasings=[
-        f"[{_ASK}] [n - 2 | double | simultaneous | combined | multiple] <loss> {_GROUP}"
-        f" {_TOGETHER}",
-        f"{_HAPPENS} [if | when] ({_GROUP} [both | all] <fails> | [we | i] lose {_GROUP})"
-        f" {_TOGETHER}",
+        f"[{_ASK} | [can | could] survive] [n - 2 | double | simultaneous | combined"
+        f" | multiple | common mode] (<loss> | n - 2) {_GROUP} {_TOGETHER}",
+        f"[{_HAPPENS}] [if | when] {_GROUP} [both | all] (<fails> | outage) {_TOGETHER}",
+        f"{_HAPPENS} [if | when] <loss> {_GROUP} {_TOGETHER}",
     ],
     options=CRITERIA_OPTIONS,
     examples=["Analyze the outage of line 37-40 and line 37-39 together"],
@@ -264,7 +274,8 @@ class WorstOutages(OutageStudy):
     "contingency",
     phrasings=[
         "[identify | rank] (top {count} [<worst>] | [top] {count} <worst> | <worst>"
-        " {count}) [n-1] <outages>"
+        " {count}) [n-1 | single] (<outages> | one)",
+        "(top | worst) {count}",
     ],
     examples=["Show the top 10 contingencies"],
 )

@@ -40,9 +40,10 @@ CriteriaArgument = Annotated[
 
 LIMIT_OPTIONS = [
     "<no_q_limits> {criteria.q_limits=false}",
-    "with <q_limits> {criteria.q_limits=true}",
-    "[with | using | against] (rating | rate) (a! {criteria.rating=a} | {criteria.rating})",
-    "(with | using | against) (normal {criteria.rating=a} | emergency {criteria.rating=b}) rating",
+    "<with_q_limits> {criteria.q_limits=true}",
+    "[with | using | use | against] (rating | rate) (a! {criteria.rating=a} | {criteria.rating})",
+    "[with | using | use | against] (normal {criteria.rating=a}"
+    " | emergency {criteria.rating=b}) (rating | limit)",
     "[with | using | and] [emergency] voltage [band | limit | range] [between | from]"
     " {criteria.min_voltage_pu} (and | to | -) {criteria.max_voltage_pu}",
     "[with | using | and] minimum voltage {criteria.min_voltage_pu}",
@@ -52,13 +53,18 @@ LIMIT_OPTIONS = [
     "[with | using | and] ([maximum] loading [limit | threshold] | overload (limit | threshold))"
     " {criteria.max_loading_percent}",
     "(with | using) (slack | reference) [bus] (balance | balancing) {criteria.balance=slack}",
+    "[with | using | use | against] {criteria.rating} rating",
+    "[with | using | use] distributed slack {criteria.balance=generators}",
+    "([with | using] single slack | [let] (slack | swing | reference) [bus] (pick up"
+    " | take | cover | make up) [lost] (mw | power | difference | imbalance))"
+    " {criteria.balance=slack}",
 ]
 CRITERIA_OPTIONS = [
     *LIMIT_OPTIONS,
     "(from | on! | of! | using | starting from) <secured> (dispatch | opf) {base=secure}",
-    "(from | with | using | starting from | at!) ((file | file's) [own] [set point | setpoint"
-    " | dispatch] | set point | setpoint) {base=file}",
-    "(from | using | starting from) (opf | optimal (power flow | dispatch)) {base=opf}",
+    "(from | with | using | starting from | at!) ((file | file's) [own] [setpoint"
+    " | dispatch] | setpoint) [(rather than | instead | not) <opf>] {base=file}",
+    "(from | using | starting from) <opf> [solution | dispatch] {base=opf}",
 ]
 
 

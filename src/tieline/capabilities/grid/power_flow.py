@@ -137,15 +137,17 @@ class PowerFlowResult(GridState):
 @capability(
     "contingency",
     phrasings=[
-        "[<run>] [ac] ((power | load) flow | powerflow | loadflow | pf) [study | analysis]",
-        "[<run>] dc {dc=true} ([power | load] flow | powerflow | loadflow | pf)",
-        "<run> base case [(power | load) flow]",
-        "base case (power | load) flow",
+        "[<run>] [base] [ac | nr | newton [raphson]] (<pf> | acpf) [study | analysis"
+        " | solution] [converge | solve]",
+        "[<run>] ((dc | linearized [dc]) (<pf> | flow | approximation) | dcpf | dclf) {dc=true}",
+        "<run> (base case | [ac] flow) | converge [<pf>]",
     ],
     options=[
         "<no_q_limits> {q_limits=false}",
-        "with <q_limits> {q_limits=true}",
-        "[with | using | from] [file | file's] [own] (set point | setpoint)",
+        "<with_q_limits> {q_limits=true}",
+        "[with | using | from] [file | file's] [own] setpoint",
+        "[with | using | by] (newton [raphson] | nr)",
+        "(no | without) (optimization | optimisation | opf | redispatch)",
     ],
     examples=[
         "Run a power flow on case14",

@@ -85,6 +85,8 @@ class SolutionQuality(Result):
         " [solution | dispatch | <opf>]",
         "(rate | score | grade) (solution | dispatch | <opf>)",
         "how good (solution | dispatch | <opf>)",
+        "(quality | solution) (score | assessment | metric) | [can] trust (solution"
+        " | dispatch | <opf>)",
     ],
     examples=["Assess the solution quality of ieee14"],
 )

@@ -40,24 +40,28 @@ _MEASURES: dict[Means, list[Measure]] = {
     "reinforcement": [Measure.REACTIVE_SUPPORT, Measure.UPRATE, Measure.SECOND_CIRCUIT],
 }
 
-_PROPOSE = "(propose | suggest | recommend | identify | evaluate | <run> | any)"
+_PROPOSE = "(propose | suggest | recommend | <run> | any | best | cheapest)"
 _REMEDY = (
-    "(remedy | remedies | fix | fixes | mitigation [measure | option | strategy | strategies]"
+    "(remedy | fix | mitigation [measure | option | strategy | plan] | operator action"
     " | countermeasure | (corrective | remedial) (action | measure))"
 )
-_FIX = "(fix | remedy | mitigate | relieve | cure | correct | address | alleviate | deal with)"
-_HOW = "[how] [can | could | do | should | would | to] [i | we]"
+_FIX = (
+    "(fix | remedy | mitigate | relieve | cure | correct | address | alleviate | deal with"
+    " | clear | eliminate | prevent | avoid | handle | get rid)"
+)
+_HOW = "[how | way] [can | could | should | to]"
 _MANY = (
-    "([top] [<worst>] (contingencies | outage | failure | violation | overload | problem)"
+    "([top] [<worst>] (contingencies | outage | failure | [voltage | n-1] (violation"
+    " | overload | problem))"
     " | (top {count} [<worst>] | [top] {count} <worst> | <worst> {count}) [<outages>] | them)"
 )
 _ONE = (
-    "(<outage> | (contingency | outage) {name} | (top | <worst>) one {rank=1}"
+    "(<outage> | <it> | (contingency | outage) {name} | (top | <worst>) one {rank=1}"
     " | [<outages>] (rank | ranked | number | #) {rank})"
 )
 _TARGET = f"({_ONE} | {_MANY})"
 _AFTER = f"([against | after | following | to (fix | survive | relieve)] {_TARGET}"
-_AFTER += " | (if | when) <element> <fails>)"
+_AFTER += " | (if | when) (<element> <fails> | lose <element>))"
 _ONE_KIND = (
     "([cheapest | smallest | corrective] redispatch {means=redispatch}"
     " | [least | minimum] ([load] shedding | [load] curtailment) {means=shedding}"
@@ -70,9 +74,9 @@ _ONE_KIND = (
     "contingency",
     phrasings=[
         f"[{_PROPOSE}] [possible | verified] {_REMEDY} [{_AFTER}]",
-        f"{_HOW} {_FIX} [(overload | violation) (after | from | caused by)] {_TARGET}",
-        f"how [can | could | do | should | would | to] [i | we] {_FIX}",
-        f"(can | could | should | do) (i | we) do [about] {_AFTER}",
+        f"{_HOW} {_FIX} [(overload | violation | undervoltage) [from | caused by]] {_AFTER}",
+        f"(how | way) [can | could | should | to] {_FIX}",
+        f"(can | could | should) [operator | control room] do {_AFTER}",
         f"(can | should) done [about] [{_AFTER}]",
         f"[{_PROPOSE}] {_ONE_KIND} [needed | required] {_AFTER}",
         f"{_PROPOSE} {_ONE_KIND}",
@@ -83,6 +87,7 @@ _ONE_KIND = (
         "how much ([load] shedding | curtailment) does <choice> (need | require) {means=shedding}",
         f"(can | could | would | does) redispatch (help | {_FIX}) {{means=redispatch}} {_AFTER}",
         f"(can | could | would | does) opening line (help | {_FIX}) {{means=switching}} {_AFTER}",
+        f"{_ONE_KIND} [can | could | to] {_FIX} [overload | violation] {_AFTER}",
     ],
     options=CRITERIA_OPTIONS,
     examples=[

@@ -28,19 +28,23 @@ Penalty = Annotated[
 
 _OPTIONS = [*LIMIT_OPTIONS, SCOPE_OPTION, "(with | using | and) penalty {penalty_per_mwh}"]
 _ECONOMIC = "(economic | economical | optimal | unconstrained | normal | least [-] cost)"
-_OPERATION = "(operation | dispatch | solution | cost | opf | optimal power flow)"
+_OPERATION = "(operation | dispatch | solution | cost | opf)"
+_PLAIN = f"({_ECONOMIC} [{_OPERATION}] | <opf> [cost])"
+_SECURE = f"(<secured> [{_OPERATION}] | scopf [cost])"
 
 
 @capability(
     "opf",
     phrasings=[
         "[<run> | optimize | identify] [cheapest | optimal] <secure_opf> [study | analysis]",
-        "(<run> | optimize) [case] [<opf>] (securely | (with | including | under | subject to)"
-        " (n-1 [security] | security | contingency) constraint)",
+        "((<run> | optimize) [<opf>] | <opf>) (securely | (with | including | under | subject to)"
+        " [preventive] (n-1 [security] | security | contingency) [constraint])",
         "(make | keep) [case | dispatch] [n-1] secure",
         "redispatch [case] (for! | against) (n-1 [security] | security | [all] <outages>)",
         "<outages> (can | could) no dispatch secure",
         "<outages> (cannot | can't | can not) secured",
+        "(dispatch | <opf>) [can | to] (survive | secure against) (any | every | all)"
+        " [single | n-1] <outages>",
     ],
     options=_OPTIONS,
     examples=["Find the secure dispatch of IEEE 30", "Run a security-constrained OPF"],
@@ -109,14 +113,13 @@ class SecurityComparison(SecurityFields):
 @capability(
     "opf",
     phrasings=[
-        f"[compare | difference [between]] {_ECONOMIC} [{_OPERATION}]"
-        f" (and | with | versus | to | against) (<secured> [{_OPERATION}] | scopf)",
-        f"[compare | difference [between]] (<secured> [{_OPERATION}] | scopf)"
-        f" (and | with | versus | to | against) ({_ECONOMIC} [{_OPERATION}] | opf)",
-        "[calculate | evaluate] [extra | additional] (cost | price) of! [n-1] (security"
-        " | reliability)",
-        "[how much] [does | would | will] ([n-1] security | n-1 | [being | operating] <secured>)"
-        " cost",
+        f"[compare | difference [between] | put | <run>] ({_PLAIN} (and | with | versus"
+        f" | to | against) {_SECURE} | {_SECURE} (and | with | versus | to | against"
+        f" | minus) {_PLAIN}) [side by side | [and] compare [them | cost]]",
+        "[extra | additional] (cost | price) of! ([n-1] (security | reliability)"
+        " | <secured>) | security premium",
+        "([n-1] security | n-1 | [operating] <secured>) cost | cost to [make] <secured>",
+        f"more [expensive] {_SECURE} [cost] [than {_PLAIN}]",
     ],
     options=_OPTIONS,
     examples=[

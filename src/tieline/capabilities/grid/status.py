@@ -86,6 +86,9 @@ def _counts(network: Network) -> dict[str, int]:
     return counts | {"area_count": len(np.unique(buses.area[~buses.is_star_point]))}
 
 
+_COUNTED = "(buses | generators | units | lines | transformers | loads | areas | shunts)"
+
+
 @capability(
     "opf",
     phrasings=[
@@ -94,12 +97,15 @@ def _counts(network: Network) -> dict[str, int]:
         "(describe | summarize) [case] | about [case] | (bus | line | generator) count",
         "(load | open | select | use | read | import | pull up | switch to) [case] {case}"
         " [[-] bus] [test] [case]",
-        "how many (buses | generators | units | lines | transformers | loads | areas)"
-        " [[and] (buses | generators | units | lines | transformers | loads)+] [does have"
-        " | do we have]",
-        "[how much] (total | system!) (load | [installed | generation] capacity)",
+        f"how many {_COUNTED} [([and] {_COUNTED})+]",
+        "(total | system!) load | (total | installed | generation)+ capacity",
         "how (big | large) [case]",
         "case (loaded | selected | am i on)",
+        "{case} | (start | work) (with | on!) {case} | (bring up | go to | change to) {case}",
+        "(case | network! | system!) (loaded | open | selected | use | work on!)",
+        f"number {_COUNTED} [([and] {_COUNTED})+]",
+        f"(overview | summary | describe | summarize) ({_COUNTED} | [and] total (load"
+        f" | capacity) | and {_COUNTED})+",
     ],
     examples=["Show the network status", "Load case57"],
 )

@@ -178,6 +178,10 @@ def _firm(table: Table[Any]) -> int:
         " reinforced"
         " | reinforcement | reinforcing | upgrade | upgraded | strengthen) [first]",
         "weak (spot | point) cost money",
+        "(recommend | suggest | propose) (reinforcement | upgrade) | (should | to) invest"
+        " | weakness | most vulnerable",
+        "(line | element | corridor | bus) ((overloaded | violate | stressed) most (often"
+        " | frequently) | weakest | most (vulnerable | critical))",
     ],
     examples=["Identify critical elements for reinforcement", "Where are the weak spots?"],
 )

@@ -136,23 +136,27 @@ class HydroComparison(HydroResult):
 
 
 _POLICY = (
-    f"(myopic | greedy | constant [water value] | [perfect] foresight | {phrases.SDDP} | optimal)"
-    " [operation | policy | dispatch]"
+    f"({phrases.MYOPIC} | (constant | flat | fixed) [water value]"
+    f" | [perfect] foresight | perfect information | {phrases.SDDP} | optimal)"
+    " [operation | policy | dispatch | cost | bound | one]"
 )
 
 
 @capability(
     "hydro",
     phrasings=[
-        f"compare {_POLICY} ([with | to | and | against | versus] {_POLICY})+",
+        f"compare [{_POLICY}] ([with | to | and | against | versus] {_POLICY})+",
         f"{_POLICY} (versus {_POLICY})+",
-        f"compare [all] [{phrases.HYDRO} | operating] policies",
-        f"how much (does | would | can) {_POLICY} save"
-        f" [(over | against | versus | compared (to | with)) {_POLICY}]",
-        f"how (does | do) {_POLICY} compare (with | to | against) {_POLICY}",
-        f"(how much better | how much cheaper) {_POLICY} than {_POLICY}",
+        f"(compare | rank | benchmark) [all] [{phrases.HYDRO} | operating] (policies"
+        " | strategies) | policy comparison | policy (best | cheapest)",
+        f"[can] {_POLICY} (save | gain | beat) [[over | against | versus] {_POLICY}]",
+        f"{_POLICY} (compare [with | to | against] | (better | cheaper | worse) than"
+        f" | as good! as) {_POLICY}",
+        f"(better | cheaper | worse | more expensive) {_POLICY} than {_POLICY}",
+        f"(far | gap | difference) [between] [{_POLICY}] (from | to | and) {_POLICY}",
+        "value perfect (information | foresight) | evpi",
     ],
-    options=[*phrases.TRAINING, phrases.SAMPLES, "[with | using] seed {seed}"],
+    options=[*phrases.TRAINING, phrases.SAMPLES, phrases.HISTORY, "[with | using] seed {seed}"],
     examples=["Compare myopic operation with SDDP"],
 )
 def compare_hydro_policies(

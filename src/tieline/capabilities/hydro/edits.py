@@ -10,6 +10,7 @@ from tieline.capabilities.hydro.selection import HydroCaseName, ReservoirName
 from tieline.capabilities.hydro.what_if import HydroWhatIf, Keep, what_if
 from tieline.capabilities.registry import capability
 from tieline.capabilities.vocabulary import edit_phrasings
+from tieline.common.errors import InputError
 from tieline.hydro.edits import (
     AddThermal,
     Change,
@@ -28,8 +29,11 @@ Amount = Annotated[float, Field(ge=0, le=MAX_MAGNITUDE)]
 def _commands(thing: str, *slots: str) -> list[str]:
     """Raising and lowering something by an amount, which fills one of the slots."""
     return [
-        f"<{verb}> {thing} by {{{sign}{slot}}}"
-        for verb, sign in (("raise", ""), ("lower", "-"))
+        f"(<{verb}> {thing} by | {thing} {signed}) {{{sign}{slot}}}"
+        for verb, signed, sign in (
+            ("raise", "(plus | up [by])", ""),
+            ("lower", "(minus | down [by])", "-"),
+        )
         for slot in slots
     ]
 
@@ -42,11 +46,13 @@ def _suppositions(thing: str, *slots: str) -> list[str]:
     return [
         f"{thing} ({verb} [by] {amount} | [<is>] {amount} {word} | [<is>] {word} by {amount})"
         f" | [(i | we) (have | had | get)] {amount} {word} {thing}"
+        f" | {thing} {'minus' if sign else 'plus'} {amount}"
         for verb, word, sign in ways
         for amount in (f"{{{sign}{slot}}}" for slot in slots)
     ]
 
 
+_NORMAL = "(normal | average | mean | historical | history)"
 _INFLOWS = "([all] [water] inflow [[to | into] [reservoir] {reservoir}] | {reservoir} inflow)"
 
 
@@ -58,10 +64,15 @@ _INFLOWS = "([all] [water] inflow [[to | into] [reservoir] {reservoir}] | {reser
             *_commands(_INFLOWS, "change_percent"),
             f"scale {_INFLOWS} (up [by] {{change_percent}} | down [by] {{-change_percent}})",
             f"halve {_INFLOWS} {{change_percent=-50}} | double {_INFLOWS} {{change_percent=100}}",
+            f"(scale | <set>) {_INFLOWS} to {{to_percent}} [{_NORMAL}]",
+            f"(scale | multiply) {_INFLOWS} by {{factor}} | {_INFLOWS} (x | *) {{factor}}",
         ],
         [
             *_suppositions(_INFLOWS, "change_percent"),
-            f"{_INFLOWS} [<is>] (halve | halved) {{change_percent=-50}}",
+            f"{_INFLOWS} [<is>] halve {{change_percent=-50}}",
+            f"{_INFLOWS} [<is>] [only] {{to_percent}} {_NORMAL}",
+            f"{{-change_percent}} (drier | less water | (drop | reduction | cut) {_INFLOWS})"
+            " | {change_percent} wetter",
         ],
     ),
     options=["in! [reservoir] {reservoir}"],
@@ -69,12 +80,18 @@ _INFLOWS = "([all] [water] inflow [[to | into] [reservoir] {reservoir}] | {reser
 )
 def scale_inflows(
     context: Context,
-    change_percent: Percent,
+    change_percent: Percent | None = None,
+    to_percent: Annotated[Amount | None, Field(description="Of what they are.")] = None,
+    factor: Amount | None = None,
     reservoir: ReservoirName = None,
     keep: Keep = True,
     case: HydroCaseName = None,
 ) -> HydroWhatIf:
     """Scale the inflows of all scenarios and stages, train again, and show before and after."""
+    if [change_percent, to_percent, factor].count(None) != 2:
+        raise InputError("Give one of change_percent, to_percent and factor.")
+    if change_percent is None:
+        change_percent = (100 * (factor or 0) if to_percent is None else to_percent) - 100
     return what_if(context, case, ScaleInflows(reservoir=reservoir, percent=change_percent), keep)
 
 
@@ -88,11 +105,11 @@ _DEMAND = f"([all | total | {HYDRO}] demand [[area] {{area}}] | {{area}} demand)
         [
             *_commands(_DEMAND, "change_percent", "change_mw"),
             f"<set> {_DEMAND} (to | =) {{demand_mw}}",
-            "add {change_mw} [new | extra] demand [to] [area] {area}",
+            "add {change_mw} [extra | more] demand [to] [area] {area}",
         ],
         [*_suppositions(_DEMAND, "change_percent", "change_mw"), f"{_DEMAND} <is> {{demand_mw}}"],
     ),
-    options=["in! [area] {area}"],
+    options=["in! [area] {area}", "(every | each | all) month"],
     examples=["Increase the demand in SUL by 10%"],
 )
 def change_area_demand(
@@ -128,7 +145,7 @@ _FULL = (
         ],
         [
             f"{_STORAGE} [<is>] [only] {_FULL}",
-            f"([all] reservoirs | [reservoir] {{reservoir}} [reservoir]) (start | started | begin)"
+            f"([all] reservoirs | [reservoir] {{reservoir}} [reservoir]) (start | begin)"
             f" [with] [only] {_FULL}",
             *_suppositions(_STORAGE, "change_percent", "change_gwh"),
         ],
@@ -151,7 +168,7 @@ def set_initial_storage(
     return what_if(context, case, edit, keep)
 
 
-_KIND = "(thermal [block | plant | unit] | block | plant)"
+_KIND = "(thermal [block | plant | unit | generation] | block | [gas] plant)"
 _BLOCK = f"([{_KIND}] {{thermal}} [{_KIND}])"
 _CAPACITY = f"((capacity | maximum [output] | limit) {_BLOCK} | {_BLOCK} [capacity | maximum])"
 _COST = f"([fuel] (cost | price) {_BLOCK} | {_BLOCK} [fuel] (cost | price))"
@@ -170,12 +187,17 @@ _COST = f"([fuel] (cost | price) {_BLOCK} | {_BLOCK} [fuel] (cost | price))"
             f"<set> (must run | minimum) [output] {_BLOCK} (to | =) {{min_mw}}",
             f"(<switch_off> | retire | lose | trip) {_BLOCK} {{max_mw=0}}",
             f"take {_BLOCK} <out> {{max_mw=0}}",
+            f"(derate | cap | restrict) {_BLOCK} (to | at!) {{max_mw}}",
+            f"make {_BLOCK} ({{cost_change_percent}} more expensive"
+            " | {-cost_change_percent} cheaper)",
         ],
         [
             f"{_BLOCK} ([<is>] (<out> | unavailable | retired | removed) | <fails>) {{max_mw=0}}",
             f"{_COST} [<is> | (<rises> | <falls>) to] {{cost_per_mwh}}",
             f"{_COST} (doubles | doubled) {{cost_change_percent=100}}",
             *_suppositions(_COST, "cost_change_percent", "cost_change_per_mwh"),
+            f"{_BLOCK} [<is>] (derate | limit | capped) (to | at!) {{max_mw}}",
+            f"{_BLOCK} [<is>] at! {{cost_per_mwh}} (/ | per) mwh | without {_BLOCK} {{max_mw=0}}",
         ],
     ),
     examples=["Set the cost of SECO-T3 to 800 $/MWh", "What if SECO-T1 is out of service"],
@@ -226,11 +248,15 @@ def add_thermal_block(
 
 
 _ENDS = (
-    "([from] {from_area} (to | - >) {to_area} | between {from_area} and {to_area} {both_ways=true})"
+    "([from] {from_area} (to | ,!) {to_area} | between {from_area} and {to_area} {both_ways=true})"
 )
-_WAY = "(link | interconnection | interconnector | exchange | transfer)"
+_WAY = (
+    "(link | interconnection | interconnector | exchange | transfer | interchange | export"
+    " | intertie | transmission)"
+)
 _LINK = (
-    f"([capacity | limit] {_WAY} [capacity | limit] {_ENDS} | {_ENDS} {_WAY} [capacity | limit])"
+    f"([capacity | limit] {_WAY} [capacity | limit] {_ENDS} | {_ENDS} ({_WAY} [capacity"
+    f" | limit] | capacity | limit))"
 )
 BothWays = Annotated[bool, Field(description="The opposite direction too.")]
 
@@ -249,7 +275,7 @@ BothWays = Annotated[bool, Field(description="The opposite direction too.")]
         [
             f"{_LINK} ([<is>] (<out> | unavailable | removed) | <fails>) {{max_mw=0}}",
             f"{_LINK} [<is>] [limited to] {{max_mw}}",
-            f"{_LINK} [<is>] (doubled {{change_percent=100}} | halved {{change_percent=-50}})",
+            f"{_LINK} [<is>] (double {{change_percent=100}} | halve {{change_percent=-50}})",
             *_suppositions(_LINK, "change_percent", "change_mw"),
         ],
     ),

@@ -68,16 +68,25 @@ class MarginalCosts(HydroResult):
         self.policy.say(say.at("policy"))
 
 
+_PRICE = (
+    "[mean | average | expected] ((marginal [operating | operation] | spot | energy)"
+    " (cost | price) [energy | operation] | cmo | price)"
+)
+
+
 @capability(
     "hydro",
     phrasings=[
-        f"[{phrases.HYDRO}] [mean | average | expected] marginal (cost | price) [energy] "
-        "(area {area} | (per | by | each) (area | month))",
-        f"{phrases.HYDRO} marginal (cost | price) [{{area}}]",
-        "[mean | average | expected] (marginal | spot) (cost | price) [energy] in! {area}",
-        "[mean | average | expected] (marginal | spot) (cost | price) [energy] {month} [{year}]",
+        f"[{phrases.HYDRO}] {_PRICE} [(area | in! | for! | of!) {{area}}]",
+        f"{{area}} {_PRICE} | (cmo | marginal cost) {{area}}",
+        f"area (highest | lowest) {_PRICE} [average]",
     ],
-    options=[*phrases.WHEN, phrases.SAMPLES],
+    options=[
+        *phrases.WHEN,
+        phrases.SAMPLES,
+        phrases.MONTHLY,
+        "(by | per | each | every | all) area",
+    ],
     examples=["What is the marginal cost in SUL in August 2025"],
 )
 def get_area_marginal_costs(

@@ -209,20 +209,23 @@ def score_of(done: Simulation) -> dict[str, Any]:
     }
 
 
-_MYOPIC = "(myopic | greedy) {policy=myopic} [policy | operation | dispatch | baseline]"
-_TRAINED = "(sddp | trained | optimal) [policy | operation]"
+_MYOPIC = f"{phrases.MYOPIC} {{policy=myopic}}"
+_TRAINED = "(sddp | trained | optimal) [policy | operation | cuts]"
 
 
 @capability(
     "hydro",
     phrasings=[
-        f"[<run> | simulate | evaluate | cost] {_MYOPIC} [cost]",
-        f"how much (does | would) {_MYOPIC} cost | does {_MYOPIC} cost",
-        f"(simulate | evaluate) ({_TRAINED} | policy | {phrases.HYDRO} [operation | case])",
-        f"<run> {phrases.HYDRO} simulation",
+        "[<run> | simulate | operate | [expected | mean | total] cost [if | with"
+        f" | under]] {_MYOPIC} [cost | simulation]",
+        f"(simulate | evaluate) [{_TRAINED} | policy | {phrases.HYDRO} [operation]]",
+        f"[<run>] [{phrases.HYDRO} | final | policy | sddp] simulation [(with | using) {_TRAINED}]",
         "(simulate | evaluate) policy [file] {policy_path}",
+        f"[expected | mean] [total] [operating | operation] cost [[with | under] {_TRAINED}]",
+        "(deficit | rationing | shortage) (risk | probability) | (risk | probability"
+        " | chance) (deficit | rationing | shortage)",
     ],
-    options=[phrases.SAMPLES, phrases.STAGES, "[with | using] seed {seed}"],
+    options=[phrases.SAMPLES, phrases.HISTORY, phrases.STAGES, "[with | using] seed {seed}"],
     examples=["Simulate the myopic policy on sin4", "Simulate the policy on 1000 samples"],
 )
 def simulate_hydro_policy(

@@ -81,6 +81,8 @@ class HydroCaseStatus(HydroResult):
         f"(load | open | select | use | read | switch to | describe | summarize) [{phrases.HYDRO}]"
         " [case] {case}",
         "[all | how many] (reservoirs | thermal blocks)",
+        "describe | summarize | about | status | overview | summary | {case}",
+        "how many (areas | links | thermals | stages) | case (loaded | selected)",
     ],
     examples=["Load sin4", "Describe the hydrothermal case"],
 )

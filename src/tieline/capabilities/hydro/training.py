@@ -113,8 +113,11 @@ class SddpResult(HydroResult):
         f"[policy | schedule | scheduling | operation | case] [(with | using | by) {phrases.SDDP}]",
         "(train | calculate | build) [operating | optimal] policy"
         f" [(with | using | by) {phrases.SDDP}]",
-        "lower bound | (<run> | optimize | schedule) {case}",
+        "(<run> | optimize | schedule) {case}",
         "(resume | continue) [training | sddp] [from] [policy] {resume_path}",
+        f"(train | solve | optimize) [operation | schedule] | {phrases.SDDP} (converge"
+        " | convergence)",
+        f"[{phrases.SDDP}] lower bound [{phrases.SDDP} [reach]]",
     ],
     options=[
         *phrases.TRAINING,
@@ -236,7 +239,10 @@ class PolicySaved(HydroResult):
 @capability(
     "hydro",
     changes=True,
-    phrasings=["(save | export | write | store) [sddp | trained] (policy | cuts) [as | to] {path}"],
+    phrasings=[
+        "(save | export | write | store) [sddp | trained] (policy | cuts) [as | to | into] {path}",
+        "(save | store) (as | to) {path}",
+    ],
     examples=["Save the policy as policy.json"],
 )
 def save_hydro_policy(context: Context, path: str) -> PolicySaved:

@@ -107,10 +107,13 @@ class WaterValues(HydroResult):
     "hydro",
     phrasings=[
         "[how much] [stored] water [reservoir] [{reservoir}] worth",
-        "[how much] [stored] water worth [reservoir] {reservoir}",
-        "[calculate | evaluate] [marginal] (water value | value water | opportunity cost water)"
+        "[how much] [stored] water worth [reservoir] {reservoir} [reservoir]",
+        "[calculate | evaluate] [marginal] (water value | value water | value stored water"
+        " | opportunity cost [stored] water)"
         " [[reservoir] {reservoir} [reservoir]]",
-        "{reservoir} water value",
+        "{reservoir} [reservoir] water value",
+        "[month | when] water most valuable [{reservoir} [reservoir]]",
+        "(mwh | gwh) [stored] water [{reservoir}] worth",
     ],
     options=[
         *phrases.WHEN,
@@ -118,6 +121,9 @@ class WaterValues(HydroResult):
         "[when | if | with] [reservoir | storage] {storage_percent} [full | storage | capacity]",
         "[when | if | with] [reservoir | storage] half full {storage_percent=50}",
         "(with | when | if | at!) [storage] {storage_gwh} [stored | storage]",
+        phrases.MONTHLY,
+        "(by | per | each | every | all) (reservoir | area) | (versus | by"
+        " | as function) storage [level]",
     ],
     examples=["What is water worth in SECO in July"],
 )

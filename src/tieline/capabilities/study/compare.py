@@ -221,6 +221,8 @@ def _not_in(names: list[str], others: list[str]) -> list[str]:
         "compare [result] (with | to | against) (previous | last | earlier) "
         "[result | solution | run | solve | one]",
         "(compare before and after | before and after | changed since last (solve | run))",
+        "compare (them | both | two | cost | [two] result) | how (they | two) (compare"
+        " | differ) | difference [between (them | two)]",
     ],
     examples=["Compare the last two results", "Compare r1 with r2"],
 )

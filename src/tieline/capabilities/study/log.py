@@ -69,6 +69,7 @@ def _edit_log(context: Context, taken_back: list[str]) -> EditLog:
         "(edits | changes) (have | did) (i | we) (made | make) [so far]",
         "(have | did) (i | we) (change | changed | edit | edited) [so far]",
         "[has | was] changed [so far]",
+        "(edit | change | modification) (in! (force | effect | place) | active) | changelog",
     ],
     examples=["List the edits"],
 )
@@ -84,6 +85,8 @@ def list_edits(context: Context) -> EditLog:
         "(undo | revert | take back | roll back) [last | previous | latest] [edit | change | step]",
         "(undo | revert | take back | roll back) [last] {steps} (edits | changes | steps)",
         "go back [{steps} (edits | changes | steps)]",
+        "(undo | revert | cancel | reverse) last [{steps}] [one | edit | change"
+        " | modification] | scratch that! | take that! back | (undo | revert) {steps}",
     ],
     examples=["Undo"],
 )
@@ -114,6 +117,10 @@ def undo(
         "(undo | revert | clear | discard | drop | remove) (everything | all [edits | changes])",
         "(clear | discard) (edits | changes) | start over",
         "(go back | revert | return) to (original | unedited) [case] | restore original [case]",
+        "back to (original | unedited | base) [case] | start (fresh | afresh | again!"
+        " | from scratch) | (revert | return | reset | go back) to base [case]",
+        "(throw away | wipe | scrap | roll back) (all [edits | changes] | everything)"
+        " | (reset | clear) all",
     ],
     examples=["Reset the case"],
 )

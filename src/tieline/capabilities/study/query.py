@@ -27,8 +27,8 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
 }
 _ALSO_CALLED = {
-    "buses": "bus voltage voltages bus_voltages prices lmps",
-    "branches": "branch line lines flows line_flows branch_flows loadings",
+    "buses": "bus voltage voltages bus_voltages prices lmps nodal_prices bus_prices",
+    "branches": "branch line lines flows line_flows branch_flows loadings line_loadings",
     "generators": "generator gen gens units dispatch",
     "outages": "outage contingency contingencies n-1 ranking",
 }
@@ -229,7 +229,12 @@ def query_result(
 @capability(
     "study",
     changes=True,
-    phrasings=["(export | save | write) [table] {table} [table] [as csv] (to | as) [csv] {path}"],
+    phrasings=[
+        "(export | save | write [out] | put | send) [all] [table] ({table} [table]"
+        " | (them | it! | that! | those! | these! | result) {table=@@}) [(as | to"
+        " | in!) csv [file]] [to | as | into | called] {path}",
+        "{table} [table] (to | as | into) {path}",
+    ],
     options=["[from] [result] {result_id}"],
     examples=["Export the outages table to outages.csv"],
 )

@@ -83,7 +83,12 @@ def agent_context(study: Study) -> AgentContext:
 
 @capability(
     "study",
-    phrasings=["study (status | summary | state)", "(status | state | summary) study", "results"],
+    phrasings=[
+        "study (status | summary | state)",
+        "(status | state | summary) study",
+        "results",
+        "(i | we) done [far] | where! (are! we | do we stand)",
+    ],
     examples=["Show the study status"],
 )
 def get_study_status(context: Context) -> AgentContext:

@@ -22,11 +22,13 @@ from tieline.grid.naming import branch_names, find_branch
 
 
 def _of_branch(setting: str) -> str:
-    return f"({setting} <branch> | <branch> ['s] {setting})"
+    return f"({setting} <branch> | <branch> {setting})"
 
 
-_RATING = _of_branch("([thermal | mva | flow] (rating | limit | capacity) | rate a! | ratea)")
-_TAP = _of_branch("(tap [ratio | setting] | [turns] ratio)")
+_RATING_WORDS = "([thermal | mva | flow | line] (rating | limit | capacity) | rate a! | ratea)"
+_MVA = "{rating_mva} [mw]"
+_RATING = _of_branch(_RATING_WORDS)
+_TAP = _of_branch("([transformer] tap [ratio | setting | position] | [turns] ratio)")
 _SHIFT = _of_branch("(phase shift | shift) [angle]")
 
 
@@ -35,28 +37,38 @@ _SHIFT = _of_branch("(phase shift | shift) [angle]")
     changes=True,
     phrasings=edit_phrasings(
         [
-            "(<switch_off> | open | opening) <branch> [<out>] {in_service=false}",
-            "(take | put | set | switch | turn) <branch> <out> {in_service=false}",
-            "(<switch_on> | close | closing | reclose) <branch> [<in>] {in_service=true}",
+            "(<switch_off> | open | drop) (<branch> | it! {from_bus=@@} {to_bus=@@}) [<out>]"
+            " {in_service=false}",
+            "(take | put | set | switch | turn | mark | knock | pull) (<branch>"
+            " | it! {from_bus=@@} {to_bus=@@}) <out> {in_service=false}",
+            "(<switch_on> | close | reclose) <branch> [<in>] {in_service=true}",
             "[put | bring | set | switch | turn] <branch> <in> {in_service=true}",
-            "(put | bring | switch | close | reclose | restore) it! [<in>] {in_service=true}"
-            " {from_bus=@} {to_bus=@} | <branch> out service {in_service=false}",
-            f"[<set>] {_RATING} (to | =) {{rating_mva}}",
-            "(uprate | derate | rerate | limit | cap | rate) <branch> (to | at!) {rating_mva}",
-            f"(<raise> {_RATING} | uprate <branch>) by "
-            "({rating_change_mva} | {rating_change_percent})",
-            f"(<lower> {_RATING} | derate <branch>) by "
-            "({-rating_change_mva} | {-rating_change_percent})",
+            "((put | bring | switch | turn) it! <in> | (<switch_on> | close"
+            " | reclose) it! [<in>]) {in_service=true} {from_bus=@} {to_bus=@}",
+            "<branch> (out service | offline) {in_service=false}",
+            f"[<set>] {_RATING} [<to>] {_MVA}",
+            "(uprate | derate | rerate | limit | cap | rate | restrict) <branch> [flow] (to"
+            f" | at!) {_MVA}",
+            f"give! <branch> ({_RATING_WORDS} {_MVA} | {_MVA} {_RATING_WORDS})",
+            f"((<raise> {_RATING} | uprate <branch>) by | {_RATING} (plus | up [by]))"
+            " ({rating_change_mva} | {rating_change_percent})",
+            f"((<lower> {_RATING} | derate <branch>) by | {_RATING} (minus | down [by]))"
+            " ({-rating_change_mva} | {-rating_change_percent})",
             f"double {_RATING} {{rating_change_percent=100}}",
             f"halve {_RATING} {{rating_change_percent=-50}}",
-            f"(remove | lift) {_RATING} {{rating_mva=0}}",
-            f"[<set>] {_TAP} (to | =) {{tap_ratio}} [pu]",
-            f"[<set>] {_SHIFT} (to | =) {{shift_deg}}",
+            f"(remove | lift | ignore) {_RATING} {{rating_mva=0}}",
+            f"[<set>] {_TAP} [<to>] {{tap_ratio}} [pu]",
+            f"[<set>] {_SHIFT} [to | =] {{shift_deg}}",
         ],
         [
-            "<branch> [<is>] (remove | opened | open | taken <out> | x) {in_service=false}",
-            f"({_RATING} [<is>] | <branch> [<is>] (rated | uprate | derate) [to]) {{rating_mva}}",
-            f"{_TAP} [<is>] {{tap_ratio}}",
+            "<branch> [<is>] (remove | open | taken <out> | switch out | <out> | unavailable)"
+            " {in_service=false}",
+            "without <branch> {in_service=false}",
+            f"({_RATING} [<is>] | <branch> [<is>] (rated | uprate | derate | limit) [to]) {_MVA}",
+            f"{_RATING} (<rises> [by] {{rating_change_percent}}"
+            " | [<is>] double {rating_change_percent=100}"
+            " | [<is>] halve {rating_change_percent=-50})",
+            f"{_TAP} [<is>] {{tap_ratio}} | <branch> [nominal] (ratio | tap) {{tap_ratio}}",
         ],
     ),
     examples=[
@@ -119,12 +131,18 @@ def modify_branch(
     phrasings=edit_phrasings(
         [
             "<add> [new | identical] (second | parallel | another | extra | additional | 2 nd)+ "
-            "(circuit | line | transformer) [to | with | alongside] (<branch> | <pair>)",
-            "<add> [new | identical] (circuit | line | transformer) parallel (to | with) <branch>",
-            "(second | parallel | another) (circuit | line) (<branch> | <pair>)"
+            "(circuit | line | transformer) [to | with | alongside] <branch>",
+            "<add> [identical] (circuit | line | transformer) (parallel (to | with)"
+            " | alongside | next to) <branch>",
+            "(second | parallel | another)+ (circuit | line | transformer) <branch>"
             " | parallel <branch>",
             "(duplicate | duplicating | twin | double [circuit]) <branch>",
-        ]
+            "<add> (second | another | parallel)+ <pair> (line | transformer | circuit)",
+        ],
+        [
+            "(second | another) <pair> (line | transformer)",
+            "<branch> [<is>] (double circuit | duplicate)",
+        ],
     ),
     examples=["Add a parallel circuit to line 1-2"],
 )

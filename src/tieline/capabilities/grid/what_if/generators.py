@@ -20,10 +20,16 @@ from tieline.common.errors import InputError
 from tieline.grid.edits import ChangeGenerator
 from tieline.grid.naming import find_generator
 
-_MAXIMUM = "(pmax | p maximum | maximum [active] [output | power | generation] | capacity | limit)"
-_MINIMUM = "(pmin | p minimum | minimum [active] [output | power | generation])"
-_COST = "[marginal | fuel | generation] (cost | price | bid | offer)"
-_SET_POINT = "(set [-] point | setpoint | schedule | target)"
+_MAXIMUM = (
+    "(pmax | p maximum | maximum [active] [output | power | generation] | capacity |"
+    " [mw | upper | output] limit | rating)"
+)
+_MINIMUM = (
+    "(pmin | p minimum | minimum [active | stable] [output | power | generation]"
+    " | must run [level])"
+)
+_COST = "[marginal | fuel | generation | energy | variable] (cost | price | bid | offer) [price]"
+_SET_POINT = "(setpoint | schedule | target)"
 _DEARER = "({cost_change_percent} (more expensive | dearer) | {-cost_change_percent} cheaper)"
 _SETTINGS = {
     "p_max_mw": _MAXIMUM,
@@ -32,14 +38,15 @@ _SETTINGS = {
     " | q) limit)",
     "q_min_mvar": "(qmin | q minimum | minimum (reactive [power | output] | q))",
     "cost_per_mwh": _COST,
-    "vm_set_pu": f"([terminal] voltage [{_SET_POINT}] | vset | vg | v {_SET_POINT})",
+    "vm_set_pu": f"([terminal] voltage [{_SET_POINT}] | vset | vsched | vref | vg"
+    f" | scheduled voltage | v {_SET_POINT})",
     "p_mw": f"([active | mw] (output | dispatch | power) [{_SET_POINT}] | pg | [p"
     f" | mw] {_SET_POINT})",
 }
 
 
 def _of_unit(setting: str) -> str:
-    return f"({setting} <generator> | <generator> ['s] {setting})"
+    return f"({setting} <generator> | <generator> {setting})"
 
 
 @capability(
@@ -47,8 +54,9 @@ def _of_unit(setting: str) -> str:
     changes=True,
     phrasings=edit_phrasings(
         [
-            *(f"<set> {_of_unit(words)} (to | =) {{{name}}}" for name, words in _SETTINGS.items()),
-            "(limit | cap | derate | restrict | uprate) <generator> [output] (to | at!) {p_max_mw}",
+            *(f"<set> {_of_unit(words)} <to> {{{name}}}" for name, words in _SETTINGS.items()),
+            "(limit | cap | derate | restrict | uprate) <generator> [output] (<to>"
+            " | at!) {p_max_mw}",
             *(f"{_of_unit(words)} [to | =] {{{name}}}" for name, words in _SETTINGS.items()),
             "(schedule | dispatch | set | put | run | increase | lower | decrease) <generator>"
             " (to | at!) {p_mw} mw | hold <generator> [voltage] {vm_set_pu} pu"
@@ -63,11 +71,27 @@ def _of_unit(setting: str) -> str:
             f"<lower> {_of_unit(_COST)} by {{-cost_change_percent}}",
             f"double {_of_unit(_COST)} {{cost_change_percent=100}}",
             f"halve {_of_unit(_COST)} {{cost_change_percent=-50}}",
-            "(<switch_off> | shut down | retire | decommit) <generator> [<out>] {in_service=false}",
+            "(<switch_off> | shut (down | off) | retire | decommit | mothball) <generator>"
+            " [<out>] {in_service=false}",
             "(take | put | set | switch | turn | shut) <generator> (<out>"
             " | down) {in_service=false}",
             "(<switch_on> | restart) <generator> [<in>] {in_service=true}",
             "(put | bring | set | switch | turn) <generator> <in> {in_service=true}",
+            *(
+                f"[<set>] {words} [to | =] {{{name}}} <generator>"
+                for name, words in _SETTINGS.items()
+            ),
+            f"give! <generator> ({{p_min_mw}} {_MINIMUM} | {{p_max_mw}} {_MAXIMUM})",
+            "(add {p_max_change_mw} capacity to <generator>"
+            " | uprate <generator> by {p_max_change_mw})",
+            f"double {_of_unit(_MAXIMUM)} {{p_max_change_percent=100}}",
+            f"halve {_of_unit(_MAXIMUM)} {{p_max_change_percent=-50}}",
+            "(limit | cap | restrict) (output <generator> (to | at!) {p_max_mw} | <generator>"
+            " (to | at!) {q_max_mvar} mvar)",
+            "((put | bring | switch | turn) it! <in> | (<switch_on> | restart) it! [<in>])"
+            " {in_service=true} {bus=@} {unit=@}",
+            "(<switch_off> it! | (take | switch | turn) it! <out>) {in_service=false}"
+            " {bus=@@} {unit=@@}",
         ],
         [
             *(f"{_of_unit(words)} [<is>] {{{name}}}" for name, words in _SETTINGS.items()),
@@ -77,6 +101,13 @@ def _of_unit(setting: str) -> str:
             "<generator> [<is>] (remove | retired | retires | unavailable"
             " | <out>) {in_service=false}",
             "<generator> [<is>] (limited | derate | capped) (to | at!) {p_max_mw}",
+            "<generator> (can | could) only (supply | produce | give | deliver | generate)"
+            " ({p_max_mw} mw | {q_max_mvar} mvar)",
+            "<generator> (cost | bid | offer | offered) {cost_per_mwh} | without <generator>"
+            " {in_service=false}",
+            f"{_of_unit(_COST)} [<is>] double {{cost_change_percent=100}}",
+            f"{_of_unit(_COST)} [<is>] ({{cost_change_percent}} higher"
+            " | {-cost_change_percent} lower)",
         ],
     ),
     examples=[

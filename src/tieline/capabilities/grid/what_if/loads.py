@@ -27,11 +27,14 @@ Part = Annotated[
 ]
 
 _PART = "[(active | real) [power] [only {part=active}] | reactive [power] {part=reactive}]"
-_LOAD = f"({_PART} load <bus> | <bus> ['s] {_PART} load | load at! {{bus}} | [load] (p | pd) <bus>)"
+_LOAD = (
+    f"({_PART} [mw] load <bus> | <bus> {_PART} (load | customer | pd)"
+    " | load at! {bus} | [load] (p | pd) <bus>)"
+)
 _Q_LOAD = "((reactive [power] [load] | (q | qd | mvar) [load]) <bus> | <bus> (reactive load | q))"
 _LOADS = (
-    f"((all | every | each | total | overall | whole | system! [wide]) [bus] {_PART} load"
-    f" | {_PART} load (everywhere | across [whole] system! | [-] system! wide | all bus)"
+    f"((all | every | each | total | overall | whole | system!) [bus] {_PART} load"
+    f" | [all] {_PART} load (everywhere | (all | every) bus) | everywhere {_PART} load"
     f" | [all] {_PART} load area {{area}} | area {{area}} {_PART} load | {_PART} load)"
 )
 _MORE, _LESS = "({change_mw} | {change_percent})", "({-change_mw} | {-change_percent})"
@@ -41,12 +44,18 @@ _PART_OPTIONS = [
     " (constant | unchanged | fixed | same) {part=active}",
     "[keep | keeping | with] (constant | same) (power factor | pf)",
     "(keep | keeping) (power factor | pf) [constant | unchanged | same]",
+    "(spread | distribute) (pro rata | proportionally) [(over | across) all (load"
+    " | bus)] | pro rata | proportionally | uniformly",
 ]
 
 
 def _by(load: str, direction: str, sign: str) -> str:
     amount, way = (_LESS, "down") if sign else (_MORE, "up")
-    return f"<{direction}> {load} [{way}] (by {amount} | {{{sign}change_percent}})"
+    return (
+        f"<{direction}> {load} [{way}] (by [another | further] {amount} | {{{sign}change_percent}})"
+        f" | (bring | turn | take | move | push | ramp) {load} {way} [by] {amount}"
+        f" | <{direction}> by {amount} {load}"
+    )
 
 
 def _moves(load: str) -> list[str]:
@@ -62,14 +71,17 @@ def _moves(load: str) -> list[str]:
     changes=True,
     phrasings=edit_phrasings(
         [
-            f"<set> ({_LOAD} | <bus>) (to | =) {{p_mw}} [[and | with | /] [q [to | =]] {{q_mvar}}]",
+            f"<set> ({_LOAD} | <bus>) <to> [p [=]] {{p_mw}} [[and | with | /]"
+            f" [q [to | =]] {{q_mvar}}]",
             f"<set> {_Q_LOAD} (to | =) {{q_mvar}}",
             _by(_LOAD, "raise", ""),
             _by(_LOAD, "lower", "-"),
             f"<raise> {_Q_LOAD} by {{change_mvar}} | <lower> {_Q_LOAD} by {{-change_mvar}}",
-            "(add | connect | put) [new | extra | another] [load] {change_mw} "
-            "[[and | /] {change_mvar}] [new | extra | more] [load] [to] (<bus> | load <bus>)",
-            "(shed | curtail | drop | remove | cut) {-change_mw} [load] [from] <bus>",
+            "(add | connect | put | place) [extra | another | additional] [load] {change_mw} "
+            "[[and | /] {change_mvar}] [extra | more | additional] [load | data (center"
+            " | centre)] [to] (<bus> | load <bus>)",
+            "(shed | curtail | drop | remove | cut | subtract | take) {-change_mw} [load]"
+            " [from] <bus>",
             f"double {_LOAD} {{change_percent=100}} | halve {_LOAD} {{change_percent=-50}}",
             f"(remove | drop | shed | zero [out]) [all] {_LOAD} {{p_mw=0}} {{q_mvar=0}}",
             f"({_LOAD} | <bus>) (to | =) {{p_mw}} [[and | /] {{q_mvar}}] | {_Q_LOAD} (to"
@@ -78,6 +90,12 @@ def _moves(load: str) -> list[str]:
             f"({_LOAD} | <bus>) ((plus | up [by]) {_MORE} | (minus | down [by]) {_LESS})",
             "(<raise> <bus> by {change_mw} | <lower> <bus> by {-change_mw})",
             f"(knock | take | shave) {_LESS} off ({_LOAD} | <bus>)",
+            f"({_LOAD} | <bus>) (should | must | needs to) [draw | take | consume] {{p_mw}}"
+            " [[and | /] {q_mvar}]",
+            f"give! ({_LOAD} | <bus>) ({{change_mw}} more | {{-change_mw}} less) [load]",
+            "(plus {change_mw} | minus {-change_mw}) [load] <bus> | {change_mw} more load <bus>",
+            f"scale {_LOAD} (by | up [by]) {{change_percent}} | add {{change_percent}} to {_LOAD}",
+            "add {change_mvar} [reactive] load [to] <bus>",
         ],
         [
             f"{_LOAD} [<is> | (<rises> | <falls>) to] {{p_mw}} [and {{q_mvar}}]",
@@ -86,7 +104,10 @@ def _moves(load: str) -> list[str]:
             "[add] (new | extra | additional | another) {change_mw} [[and | /] {change_mvar}]"
             " [load]"
             " <bus> | {change_mw} ((more | extra) [load] | load added) <bus>",
-            "<bus> ((had | has | draws | drew | took) {p_mw} [load] | <rises> by {change_mw})",
+            "<bus> ((had | has | draws | drew | took | consume) {p_mw} [load]"
+            " | <rises> by {change_mw})",
+            f"({_LOAD} | <bus>) (plus {_MORE} | minus {_LESS})",
+            "{change_mw} (load | data (center | centre)) (connect | added) [to] <bus>",
         ],
     ),
     options=_PART_OPTIONS,
@@ -181,15 +202,22 @@ def load_edit(
             f"scale up {_LOADS} [by] {{change_percent}} | scale down {_LOADS}"
             f" [by] {{-change_percent}}",
             f"(scale | multiply) {_LOADS} (by | to | x) [factor] {{factor}} [x | times]",
-            f"(scale | <set>) {_LOADS} to {{to_percent}}",
             f"{_LOADS} ((plus | up [by]) {_MORE} | (minus | down [by]) {_LESS} | (x"
             f" | *) {{factor}})",
             f"(apply | add) {{change_percent}} ({_LOADS} growth | to {_LOADS})",
             f"double {_LOADS} {{factor=2}} | halve {_LOADS} {{factor=0.5}}",
+            f"(add {{change_mw}} to | (knock | take | shave) {_LESS} off) {_LOADS}",
+            f"(scale | <set>) {_LOADS} [up | down] to {{to_percent}} [present | today"
+            " | nominal | base] [level | value | load]",
+            "[apply] load (scaling | scale) factor [=] {factor}"
+            " | [apply] load growth {change_percent}",
         ],
         [
             *_moves(_LOADS),
             f"{{change_percent}} {_LOADS} (growth | increase) | {_LOADS} [<is>] {{to_percent}}",
+            f"{_LOADS} (plus {_MORE} | minus {_LESS} | [<is>] double {{factor=2}})",
+            f"{{change_percent}} (growth | increase | rise) {_LOADS} | {{-change_percent}}"
+            f" (drop | decrease | fall | reduction) {_LOADS}",
         ],
     ),
     options=_PART_OPTIONS,

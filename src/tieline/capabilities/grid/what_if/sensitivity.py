@@ -157,6 +157,12 @@ def _solve_point(value: float, network: Network) -> SweepPoint:
     return SweepPoint(**{name: figures[name] for name in SweepPoint.model_fields})
 
 
+_SWEEP = (
+    "([<run>] [<figure>] sensitivity [sweep | analysis | study] [<figure>] [to"
+    " | versus] | [<run> | parametric] sweep | vary | scan | step | ramp"
+    " | how <figure> (change | vary | respond | depend) [with | as | to | when]"
+    " | how sensitive <figure> to | [plot] <figure> (versus | against | as function))"
+)
 _SWEPT = {
     "bus_load_mw": ("load <bus> | <bus> load", "[mw]"),
     "all_loads_percent": ("[all | total] load [level | scaling] [area {area}]", "%"),
@@ -164,22 +170,27 @@ _SWEPT = {
         "<generator> (pmax | capacity) | (pmax | capacity) <generator>",
         "[mw]",
     ),
-    "generator_cost_per_mwh": ("<generator> cost | cost <generator>", "[[$] (/ | per) mwh]"),
+    "generator_cost_per_mwh": (
+        "<generator> (cost | price | offer) | (cost | price | offer) <generator>",
+        "[[$] (/ | per) mwh]",
+    ),
     "rating_mva": ("<branch> (rating | limit) | (rating | limit) <branch>", "[mva | mw]"),
     "tap_ratio": ("<branch> tap [ratio] | tap [ratio] <branch>", "[pu]"),
-    "added_shunt_mvar": ("(shunt | capacitor) [size] <bus>", "[mvar]"),
+    "added_shunt_mvar": (
+        "(shunt | capacitor | cap) [bank] [size] <bus> | <bus> (shunt | capacitor) [size]",
+        "[mvar]",
+    ),
 }
 
 
 @capability(
     "opf",
     phrasings=[
-        "([<run>] [cost] sensitivity [sweep | analysis | study] [cost] [to] | sweep | vary | scan"
-        f" | how does cost (change | vary) (with | as)) ({swept}) {{parameter={parameter}}} [goes]"
-        f" [from | between] {{start}} [{unit}] (to | and | -) {{stop}} {unit}"
-        f" [[with] (steps | increments) [size] {{step}} [{unit}] | {{step}} {unit} (steps"
-        f" | increments)"
-        " | [with] {count} (points | values | steps)]"
+        f"{_SWEEP} ({swept}) {{parameter={parameter}}} [go | vary | range | is! vary]"
+        f" [from | between | over] {{start}} [{unit}] (to | and | -) {{stop}} {unit}"
+        f" [[with] (steps | increments) [size] [=] {{step}} [{unit}] | {{step}} {unit}"
+        f" (steps | increments) | by {{step}} [{unit}] | [with] {{count}} (points | values"
+        " | steps)] [[and | .] [plot | report | track | watch] <figure> [and <figure>]]"
         for parameter, (swept, unit) in _SWEPT.items()
     ],
     examples=["Sweep the load at bus 4 from 40 to 120 MW in steps of 20"],

@@ -19,8 +19,9 @@ from tieline.grid.edits import AddShunt, SetVoltageLimits
 VoltageLimit = Annotated[float | None, Field(ge=0.3, le=2)]
 
 _CAPACITOR = (
-    "([shunt] (capacitor | cap) [bank] | [capacitive] shunt [compensation]"
-    " | reactive (support | compensation))"
+    "([shunt] (capacitor | cap) [bank] | capacitive (support | compensation) |"
+    " [capacitive] shunt [compensation]"
+    " | (reactive [power] | var) (support | compensation))"
 )
 _REACTOR = "[shunt] (reactor | inductor)"
 _SHUNT = (
@@ -28,7 +29,7 @@ _SHUNT = (
     f" | {_CAPACITOR} [to] <bus> [rated] {{q_mvar}}"
     f" | {{-q_mvar}} {_REACTOR} [to] <bus> | {_REACTOR} {{-q_mvar}} [to] <bus>)"
 )
-_BAND = "[between] {vm_min_pu} (- | to | and | /) {vm_max_pu}"
+_BAND = "[between | from] {vm_min_pu} (- | to | and | /) {vm_max_pu}"
 _FLOOR = "(vmin | v minimum | (minimum | lower) [bus] voltage [limit | bound] | voltage floor)"
 _CEILING = "(vmax | v maximum | (maximum | upper) [bus] voltage [limit | bound] | voltage ceiling)"
 
@@ -36,7 +37,9 @@ _CEILING = "(vmax | v maximum | (maximum | upper) [bus] voltage [limit | bound] 
 @capability(
     "opf",
     changes=True,
-    phrasings=edit_phrasings([f"(<add> | switch in!) {_SHUNT}"], [_SHUNT]),
+    phrasings=edit_phrasings(
+        [f"(<add> | switch in!) {_SHUNT}", f"{_CAPACITOR} {{q_mvar}} mvar <bus>"], [_SHUNT]
+    ),
     examples=["Add a 20 Mvar capacitor at bus 9"],
 )
 def add_shunt(
@@ -67,6 +70,11 @@ def add_shunt(
             f" [and {_CEILING} [to | =] {{vm_max_pu}}]",
             f"(<set> | tighten | relax) {_CEILING} (to | =) {{vm_max_pu}}"
             f" [and {_FLOOR} [to | =] {{vm_min_pu}}]",
+            f"{_FLOOR} (to | =) {{vm_min_pu}} [[and] {_CEILING} [to | =] {{vm_max_pu}}]"
+            f" | {_CEILING} (to | =) {{vm_max_pu}}",
+            "(keep | hold) [all] [bus] voltages (above {vm_min_pu} | below {vm_max_pu})",
+            f"(use | apply | enforce) ({_BAND} voltage (limits | band | range)"
+            f" | voltage (limits | band | range) {_BAND})",
         ],
         [f"voltage (limits | band) [<is>] {_BAND} | {_FLOOR} [<is>] {{vm_min_pu}}"],
     ),

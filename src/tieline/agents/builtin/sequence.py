@@ -1,0 +1,103 @@
+"""From clauses to steps: what each clause means for those that follow it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tieline.agents.builtin.focus import Focus
+from tieline.agents.builtin.words import Token
+from tieline.agents.workflow import Step
+from tieline.capabilities.registry import Capability
+from tieline.common.errors import AmbiguousError
+
+# As values of `keep`: the edit is supposed ("what if"), or goes on with such a supposition.
+SUPPOSED, SUPPOSED_TOO = "if", "too"
+_ONE_OUTAGE = {"analyze_specific_contingency", "analyze_outage_group"}
+_ABOUT_OUTAGES = {*_ONE_OUTAGE, "propose_remedies", "compare_contingencies"}
+_SWEEPS = {"run_n1_contingency_analysis", "run_n1_1_analysis", "run_sensitivity_sweep"}
+
+
+@dataclass(frozen=True)
+class Clause:
+    capability: Capability
+    arguments: dict[str, Any]
+    starts_sentence: bool
+    tokens: Sequence[Token]
+
+    @property
+    def is_trial(self) -> bool:
+        return self.arguments.get("keep", "true") != "true"
+
+
+def steps_of(clauses: Sequence[Clause], focus: Focus) -> list[Step]:
+    steps, named_case = [], None
+    for clause in clauses:
+        arguments = focus.recall(clause.capability, clause.arguments)
+        # Naming a case selects it unedited, which must not undo the request's own earlier steps.
+        if "case" in arguments and arguments["case"] == named_case:
+            del arguments["case"]
+        if arguments.get("keep") == SUPPOSED_TOO:
+            del arguments["keep"]
+        if steps and steps[-1].capability == "solve_secure_dispatch" and "case" not in arguments:
+            # The outages that follow a secure dispatch are that dispatch's.
+            arguments = (
+                {"base": "secure"} if "base" in clause.capability.parameters else {}
+            ) | arguments
+        named_case = arguments.get("case", named_case)
+        focus = focus.after(clause.capability, arguments)
+        steps.append(Step(capability=clause.capability.name, arguments=arguments))
+    _check_follow_ups(steps, clauses)
+    return _with_suppositions(steps, clauses)
+
+
+def _check_follow_ups(steps: list[Step], clauses: Sequence[Clause]) -> None:
+    """An outage study edits nothing, so what follows would be answered on the intact network."""
+    for position, step in enumerate(steps[1:], 1):
+        last = steps[position - 1].capability
+        is_apart = clauses[position].capability.area == "study" or "case" in step.arguments
+        if not is_apart and (
+            (last in _ONE_OUTAGE and step.capability not in _ABOUT_OUTAGES)
+            or (last in _SWEEPS and step.capability == "look_up_quantity")
+        ):
+            raise AmbiguousError(
+                "Part of that studies an outage or a range, and leaves the network as it is. Is "
+                "the rest about the network as it is, or as changed? Ask the two apart, or make "
+                'the change first, as in "open line 1-2". Nothing was done.'
+            )
+        pair = clauses[max(0, position - 2) : position]
+        solves = {each.capability.name for each in pair if not each.capability.changes}
+        compares = step.capability == "compare_results" and not step.arguments
+        if compares and len(solves - {"get_network_status", "get_hydro_status"}) > 1:
+            raise AmbiguousError(
+                'Which two results are to be compared? Run both, then say "compare r1 with r2". '
+                "Nothing was done."
+            )
+
+
+def _with_suppositions(steps: list[Step], clauses: Sequence[Clause]) -> list[Step]:
+    """Let "what if A and B, what is C" make both edits, answer on them, and undo them."""
+    for position, step in enumerate(steps):
+        if step.arguments.get("keep") not in (SUPPOSED, "false"):
+            continue
+        step.arguments["keep"] = "false"
+        rest = list(zip(steps, clauses, strict=True))[position + 1 :]
+        if all(_is_bookkeeping(clause) for _, clause in rest) or "keep" in rest[0][0].arguments:
+            continue
+        if not all(_is_under_supposition(*pair) for pair in rest):
+            raise AmbiguousError(
+                "Part of that only tries an edit. Is the rest about the network with that edit, "
+                "or without it? Ask the two apart, or make the edit and undo it. Nothing was done."
+            )
+        del step.arguments["keep"]
+        edits = 1 + sum(clause.capability.changes for _, clause in rest)
+        return [*steps, Step(capability="undo", arguments={"steps": edits})]
+    return steps
+
+
+def _is_bookkeeping(clause: Clause) -> bool:
+    return clause.capability.name in ("write_report", "list_edits", "get_study_status")
+
+
+def _is_under_supposition(step: Step, clause: Clause) -> bool:
+    undoable = not clause.capability.changes or "keep" in clause.capability.parameters
+    return undoable and not clause.starts_sentence and not step.arguments.keys() & {"case", "keep"}
