@@ -80,6 +80,7 @@ REWORDINGS = {
     "setpoint": "set point | set - point",
     "opf": "optimal power flow | optimal load flow | optimal power - flow | optimal powerflow"
     " | optimum power flow",
+    "halve": "cut in half",
     "n-1": "n minus 1 | n minus one",
 }
 
@@ -125,6 +126,7 @@ SYNONYMS = {
     "out": "oos",
     "everywhere": "systemwide",
     "between": "betw",
+    "go": "goes going",
     "through": "thru",
     "cost": "costing",
     "solve": "resolve",
@@ -234,8 +236,9 @@ PARTS = {
     "switch_on": "restore | restoring | reconnect | enable | return | energize | energise | (put"
     " | bring) back | (switch | turn) [back] (in! | on!) | reinstate | re - (enable"
     " | energize | energise | connect | close)",
-    "out": "out [service] | off [line] | offline | from service",
-    "in": "back [in | into | to | on] [service | line] | (in! | into | to) service | online | on!",
+    "out": "(out [service] | off [line] | offline | from service) [for! (maintenance | repair)]",
+    "in": "back [in | into | to | on] [service | line] | (in! | into | to) service | online"
+    " | on! | back online",
     # What makes an edit a trial, which leaves the study's network as it is.
     "trial": "([[would] happen [to <figure>] | how <figure> (change | move | respond"
     " | react)] if | suppose | supposing | assume | assuming | imagine | say"
@@ -244,10 +247,11 @@ PARTS = {
     " | study | quantify] [economic | cost] (impact | effect | cost | benefit | value"
     " | saving | consequence) [on <figure>] [if | when | from] | (would | does | do"
     " | will | could) [i | we] (cost | save | gain | help) [if | by | to | from]"
-    " | how <figure> (change | move | respond | react) (when | with)"
-    " | <figure> (would | does | will) change (if | when) | worth"
-    " | happen [to <figure>] (when | with)) {keep=false} [i | we | you] [were to]"
-    " | how <figure> look (with | if | when) {keep=false}",
+    " | how <figure> (change | move | respond | react) (when | with) | <figure>"
+    " (would | does | will) change (if | when) | worth | happen [to <figure>] (when"
+    " | with)) {keep=false} [i | we | you] [were to] | how <figure> look (with | if"
+    " | when) {keep=false} | ([more | extra] cost | worth) (to | if | when)"
+    " {keep=false} [i | we] | [more | extra] cost {keep=false}",
     "figure": "[total | generation | operating | production | expected | hourly] (cost | loss"
     " | dispatch | price | lmp | voltage | congestion | thing)",
     "outcome": "[and | then | .] (solve [again!] | run [again!] | optimize | update case)"
@@ -275,7 +279,7 @@ PARTS = {
     " (keep | save | apply | commit) [change | edit] | [but] [only] as (test | trial"
     " | experiment | if) | [but | and] (leave | keep) [base | original] case (as is!"
     " | unchanged | alone | untouched | intact))",
-    "aside": "(and | . | ?) (result | explain [why] | why) | steady [-] state [only]"
+    "aside": "(and | . | ?) (result | explain [why] | why) | [. | ?] steady [-] state [only]"
     " | before (i | we) (use | start) | (for! | (i | we) can send to) [(monthly"
     " | weekly | planning | programming | operation | tomorrow)+] (meeting | manager"
     " | boss | client | colleague | team | presentation | purpose)",
@@ -283,11 +287,13 @@ PARTS = {
     " | [post [-] (contingency | outage | fault)] (overload | overloaded [line]"
     " | violation | problem | issue | voltage [violation | problem])"
     " | anything (overload | overloaded | violate | break) | or | hold [up] | survive"
-    " | ok! | safe)",
+    " | ok! | safe) | (bus | line) (low voltage | overloaded)",
     "pf": "(power | load) flow | powerflow | loadflow | pf | lf",
     "hurts": "(hurt | matter | stress | worry | harm) most",
     "to": "[up | down] [from {_} [mw | mva | mvar | pu]] (to | =)",
     "unit_number": "{bus}",
+    "economic_loss": "((economic | cost) (impact | effect) | cost) <loss> {keep=false}"
+    " {in_service=false}",
 }
 
 

@@ -56,7 +56,7 @@ class Matcher:
         self._spare_words = sum(
             takes_words(name, inner_type(parameter.annotation)[0])
             for name, parameter in capability.parameters.items()
-        )
+        ) + ("table" in capability.parameters)
         self._asides: dict[int, list[Partial]] = {}
         self._in_option = False
 
@@ -139,11 +139,18 @@ class Matcher:
     def _past_fillers(self, start: int) -> list[Partial]:
         places = [Partial(start, (), 0)]
         for token in self._tokens[start : start + _MOST_FILLERS]:
-            if token.form not in PASSED_FORMS:
+            if token.form not in PASSED_FORMS or self._opens_name(places[-1].end):
                 break
             end, _, _, loose = places[-1]
             places.append(Partial(end + 1, (), 0, loose + (token.form in QUESTION_FORMS)))
         return places
+
+    def _opens_name(self, position: int) -> bool:
+        """The number of "case14" or "A1" is no value of its own."""
+        token, *after = self._tokens[position : position + 2]
+        if token.kind != "word" or not after or after[0].kind != "number":
+            return False
+        return after[0].attached or token.form == "case"
 
     def _asides_from(self, start: int) -> list[Partial]:
         if start not in self._asides:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from tieline.agents.builtin.ellipsis import names_element, openings, with_ending_repeated
 from tieline.agents.builtin.focus import Focus, suits_case
 from tieline.agents.builtin.matcher import Matcher, phrases_of
 from tieline.agents.builtin.patterns import words_in
@@ -22,10 +23,8 @@ from tieline.common.errors import AmbiguousError
 
 MOST_TOKENS = 400
 _IDLE = FILLER_FORMS | CONNECTOR_FORMS
-_ASKING = {"is", "are", "what", "which", "where", "show", "list"}
+_ASKING = {"is", "are", "what", "whats", "which", "where"}
 _SENTENCE_ENDS = {".", "?", "!", ";"}
-_ELEMENT_WORDS = {"bus", "line", "transformer", "generator", "unit"}
-_WORDLIKE = ("word", "path", "quoted")
 _LONGEST_SHORTENED = 24  # tokens
 
 
@@ -70,6 +69,8 @@ def plan(request: str, focus: Focus | None = None) -> list[Step]:
     tokens = correct_spelling(tokens, reader.known)
     readings = reader.read(tokens, focus)
     best = readings.get(len(tokens))
+    if not best and (longer := with_ending_repeated(tokens, max(readings))):
+        best = reader.read(longer, focus).get(len(longer))
     if not best or not best[0].clauses:
         raise AmbiguousError(_not_understood(tokens[max(readings) :], reader.known, capabilities))
     plans = [steps_of(reading.clauses, focus) for reading in best]
@@ -121,7 +122,15 @@ class _Reader:
             return True
         # To leave the field at hand takes a word that this field does not have.
         shared = self._field_words[before.focus.subject] | _IDLE | PASSED_FORMS | UNIT_WORDS
-        return any(token.kind in _WORDLIKE and token.form not in shared for token in clause.tokens)
+        return any(
+            token.kind in ("path", "quoted")
+            or (
+                token.kind == "word"
+                and token.form not in shared
+                and (token.form in self.known or not token.text.islower())
+            )
+            for token in clause.tokens
+        )
 
     def _shortened(
         self, tokens: list[Token], start: int, before: Sequence[Clause]
@@ -131,7 +140,7 @@ class _Reader:
         first = next((token for token in rest if token.form not in _IDLE), None)
         if not before or not first or tokens[start - 1].form not in (",", "and"):
             return []
-        for head in _heads(before[-1].tokens) if _names_element(first) else ():
+        for head in openings(before[-1].tokens) if names_element(first) else ():
             whole = [*head, *rest]
             kin = (each for each in self._capabilities if each.area == before[-1].capability.area)
             found = [
@@ -145,21 +154,6 @@ class _Reader:
             if found:
                 return found
         return []
-
-
-def _names_element(token: Token) -> bool:
-    return token.kind == "number" or token.form in _ELEMENT_WORDS
-
-
-def _heads(tokens: Sequence[Token]) -> list[Sequence[Token]]:
-    """The openings of a clause that end where it names its element, the longest first."""
-    heads = []
-    for position, token in enumerate(tokens):
-        if _names_element(token) and any(each.form not in _IDLE for each in tokens[:position]):
-            heads.append(tokens[:position])
-        if token.kind == "number":
-            break
-    return heads[::-1]
 
 
 def _continuing(clause: Clause, before: Clause) -> Clause:
@@ -176,18 +170,26 @@ def _clauses(
     while opening and tokens[opening - 1].form in _IDLE:
         opening -= 1
     starts_sentence = any(token.form in _SENTENCE_ENDS for token in tokens[opening:start])
-    asks = start < len(tokens) and tokens[start].form in _ASKING
     for matcher in matchers:
         capability = matcher.capability
         for match in matcher.matches(start):
             clause = Clause(capability, match.arguments, starts_sentence, tokens[start : match.end])
-            # "Is the load at bus 4 = 50 MW" and "did we undo it" have the words of a change.
-            questions = match.loose or (asks and "keep" in capability.parameters)
-            if questions and capability.changes and not clause.is_trial:
+            changes = capability.changes and not clause.is_trial
+            if changes and (match.loose or _is_question(clause, tokens[match.end :])):
                 continue
             following = _next_clause(tokens, match.end)
             if following is not None and suits_case(capability, match.arguments):
                 yield clause, match.words, following
+
+
+def _is_question(clause: Clause, rest: list[Token]) -> bool:
+    """Whether the words of a change only ask about it, as in "is the load at bus 4 = 50 MW"."""
+    is_edit = "keep" in clause.capability.parameters
+    if clause.tokens[0].form in _ASKING or (is_edit and clause.tokens[0].form in ("show", "list")):
+        return True
+    first = next((token for token in clause.tokens if token.form not in _IDLE), clause.tokens[0])
+    has_verb = not names_element(first) and first.form != "load"
+    return is_edit and not has_verb and [token.form for token in rest[:1]] == ["?"]
 
 
 def _past_connectors(tokens: list[Token], start: int) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from tieline.agents.builtin.focus import Focus
@@ -14,6 +15,12 @@ from tieline.common.errors import AmbiguousError
 SUPPOSED, SUPPOSED_TOO = "if", "too"
 _ONE_OUTAGE = {"analyze_specific_contingency", "analyze_outage_group"}
 _ABOUT_OUTAGES = {*_ONE_OUTAGE, "propose_remedies", "compare_contingencies"}
+_ALIKE_QUANTITIES = (
+    {"voltage", "angle", "price"},
+    {"flow", "loading"},
+    {"output", "reactive_output"},
+)
+_PLACES = {"bus", "buses", "unit", "from_bus", "to_bus", "circuit"}
 _SWEEPS = {"run_n1_contingency_analysis", "run_n1_1_analysis", "run_sensitivity_sweep"}
 
 
@@ -26,11 +33,13 @@ class Clause:
 
     @property
     def is_trial(self) -> bool:
-        return self.arguments.get("keep", "true") != "true"
+        return str(self.arguments.get("keep", "true")) != "true"
 
 
 def steps_of(clauses: Sequence[Clause], focus: Focus) -> list[Step]:
-    steps, named_case = [], None
+    steps: list[Step] = []
+    named_case = None
+    clauses = _without_echoes(clauses)
     for clause in clauses:
         arguments = focus.recall(clause.capability, clause.arguments)
         # Naming a case selects it unedited, which must not undo the request's own earlier steps.
@@ -46,8 +55,29 @@ def steps_of(clauses: Sequence[Clause], focus: Focus) -> list[Step]:
         named_case = arguments.get("case", named_case)
         focus = focus.after(clause.capability, arguments)
         steps.append(Step(capability=clause.capability.name, arguments=arguments))
+    _share_places(steps)
     _check_follow_ups(steps, clauses)
     return _with_suppositions(steps, clauses)
+
+
+def _without_echoes(clauses: Sequence[Clause]) -> list[Clause]:
+    """A request such as "run an OPF and tell me the cost" asks for one thing twice."""
+    return [clauses[0]] + [
+        clause
+        for before, clause in pairwise(clauses)
+        if clause.capability is not before.capability
+        or clause.capability.changes
+        or clause.arguments
+        or before.arguments.keys() - {"case"}
+    ]
+
+
+def _share_places(steps: list[Step]) -> None:
+    """In "voltage and price at bus 5", the place is that of both."""
+    for later, step in pairwise(reversed(steps)):
+        quantities = {each.arguments.get("quantity") for each in (step, later)}
+        if len(step.arguments) == 1 and any(quantities <= alike for alike in _ALIKE_QUANTITIES):
+            step.arguments.update({k: v for k, v in later.arguments.items() if k in _PLACES})
 
 
 def _check_follow_ups(steps: list[Step], clauses: Sequence[Clause]) -> None:

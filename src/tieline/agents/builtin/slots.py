@@ -41,6 +41,8 @@ _UNITS: dict[str, dict[str, float]] = {
     "_kv": {"": 1, "kv": 1},
 }
 _BUILTIN_CASE = re.compile(r"(ieee|case|sin)-? ?(\d+)", re.IGNORECASE)
+_IEEE_SIZES = ("14", "30", "57", "118", "300")
+_SYSTEMS = {"system", "case", "network", "grid", "test"}
 _LONGEST_NAME_WORDS = 3
 _TABLE_TAILS = {"flow", "voltage", "value", "limit", "result", "price", "loading", "cost"}
 _GRID_ELEMENTS = {"bus", "line", "transformer", "generator"}
@@ -137,6 +139,9 @@ def _case(tokens: Sequence[Token], start: int) -> Iterator[Reading]:
         yield tokens[start].text, start + 1
         return
     text, end = _run(tokens, start)
+    forms = [token.form for token in tokens[start : start + 4] if token.text != "-"]
+    if forms[:2] in ([size, "bus"] for size in _IEEE_SIZES) and _SYSTEMS & {*forms[2:3]}:
+        yield f"ieee{forms[0]}", start + 1
     if tokens[start].form in ("ieee", "case", "sin") and end == start + 1 and end < len(tokens):
         number, end = _run(tokens, end)
         text = f"{tokens[start].form} {number}"
@@ -160,15 +165,10 @@ def _name(
         never = _NEVER_TABLES if name == "table" else _NEVER_NAMES - {"value"}
         is_case = any(_case(tokens, start))
         if tokens[start].kind != "sign" and tokens[start].form not in never and not is_case:
-            yield _run(tokens, start)
-            if (
-                start + 1 < len(tokens)
-                and name == "table"
-                and tokens[start + 1].form in _TABLE_TAILS
-            ):
-                yield f"{tokens[start].text} {tokens[start + 1].text}", start + 2
-    elif tokens[start].attached and tokens[start - 1].kind == "word":
-        return  # the 1 of "A1", whose A passed as a filler
+            text, end = _run(tokens, start)
+            if name == "table" and end < len(tokens) and tokens[end].form in _TABLE_TAILS:
+                text, end = f"{text} {tokens[end].text}", end + 1
+            yield text, end
     elif name == "from_area" and [t.text for t in tokens[start + 1 : start + 2]] == ["-"]:
         yield tokens[start].text, start + 1  # the N of "N-SECO"
         yield _run(tokens, start)
@@ -179,9 +179,12 @@ def _name(
             text, start = _run(tokens, start)
             if parts and first.kind == "sign":
                 return
-            # A name may be a word of the phrasings ("North", "Gas"), but only as its first word.
+            # A name may be a word of the phrasings, as its first word and with a capital.
             form = form_of(text)
-            if (form in _NEVER_NAMES and not text.isupper()) or (parts and form in known):
+            is_plain = len(text) > 2 and (text.islower() or (first is tokens[0] and text.istitle()))
+            if (form in _NEVER_NAMES and not text.isupper()) or (
+                form in known and (parts or is_plain)
+            ):
                 return
             if (
                 first.form == "to"

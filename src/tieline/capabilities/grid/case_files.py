@@ -89,6 +89,7 @@ class CaseCheck(Result):
         " | model | {case})",
         "data (check | quality | error | problem | issue | validation) | (error | problem"
         " | issue) [with] (data | file)",
+        "data (ok! | good! | clean | valid | sane)",
     ],
     examples=["Check case118", "Is anything wrong with the case?"],
 )

@@ -76,7 +76,7 @@ _STUDY = (
         "(<run> | analyze | check | screen | sweep | test | rank | evaluate | study"
         f" | simulate) [all | every | each] {_KIND} [by severity]",
         f"[all] (n-1 | single | {_SCOPE})+ <outages> | contingency",
-        f"[rank] [top] <worst> {_KIND} | worst (n-1 | thing that! can happen)",
+        f"[rank] [top] <worst> {_KIND} | worst (n-1 | thing (can | could) happen [to])",
         f"{_KIND} (<worst> | <hurts> | {_HARM}) | (non [-] (converging | convergent)"
         f" | islanding | diverge) {_KIND}",
         "[if] [n-1] (secure | compliant) [(under | against) n-1] | (pass | meet | satisfy"
@@ -86,6 +86,7 @@ _STUDY = (
         "[can] survive (any | every | all) [single] <outages> | (check | evaluate"
         " | analyze) [n-1] (security | reliability) | how secure",
         f"(take | trip) [out] (each | every) {_SCOPE} [out] (in! turn | one (at! time | by one))",
+        f"{_SCOPE} <worst> to lose",
     ],
     options=[
         *CRITERIA_OPTIONS,

@@ -232,6 +232,14 @@ def _phrasings() -> list[str]:
         " | rating) {quantity=loading}",
         "(congestion | line (near | close to | closest to) (limit | rating)) {quantity=loading}",
         "[power | mw] <bus> (draw | consume) {quantity=load}",
+        "([thermal] (rating | limit | capacity) <branch> | <branch> (rating | limit"
+        " | capacity)) {quantity=loading}",
+        "((pmax | pmin | capacity) <generator> | <generator> (pmax | pmin | capacity))"
+        " {quantity=output}",
+        "(line congested | congested line) {quantity=loading}",
+        f"(generator | unit) {_GIVES} {_ORDER} {{quantity=output}}",
+        "(all | list! | show!) ((generator | unit) {quantity=output}"
+        " | line {quantity=flow} | bus {quantity=voltage}) {count=1000}",
     ]
 
 

@@ -30,6 +30,8 @@ from tieline.grid.opf.result import Solver
         " | mvar] limit",
         "shadow price | (price | lmp) (range | spread)",
         "why (infeasible | no solution | not feasible) | [<opf>] feasible | <opf> converge",
+        "(generator | unit | bus | voltage) (at! | on! | hit) [voltage] (maximum"
+        " | minimum | limit) | pay per hour",
     ],
     options=[
         "[with | using | use | by | via] [solver] {solver} [solver]",

@@ -199,6 +199,7 @@ def _solved_alone(start: BaseCase, outage: Outages) -> dict[str, Any]:
         "secure (against | for! | after) <outage> | n-1 [for! | on!] (<branch> | <generator>)",
         "why <outage> (diverge | collapse | no solution) | diagnose <outage>",
         "voltage collapse (after <outage> | (if | when) <element> <fails>)",
+        "why <outage> [ranked] (<worst> | top) [one | <outages>]",
     ],
     options=CRITERIA_OPTIONS,
     examples=["Analyze the outage of line 37-40", "What happens if the generator at bus 10 trips?"],

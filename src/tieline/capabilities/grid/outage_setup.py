@@ -58,6 +58,7 @@ LIMIT_OPTIONS = [
     "([with | using] single slack | [let] (slack | swing | reference) [bus] (pick up"
     " | take | cover | make up) [lost] (mw | power | difference | imbalance))"
     " {criteria.balance=slack}",
+    "[with | using | and] {criteria.max_loading_percent} (overload | loading) (limit | threshold)",
 ]
 CRITERIA_OPTIONS = [
     *LIMIT_OPTIONS,

@@ -65,7 +65,7 @@ _AFTER += " | (if | when) (<element> <fails> | lose <element>))"
 _ONE_KIND = (
     "([cheapest | smallest | corrective] redispatch {means=redispatch}"
     " | [least | minimum] ([load] shedding | [load] curtailment) {means=shedding}"
-    " | (line | corrective | topology) switching {means=switching}"
+    " | ((line | corrective | topology) switching | switching (action | option)) {means=switching}"
     " | reactive [power] (support | compensation) {means=reactive})"
 )
 

@@ -28,7 +28,7 @@ Penalty = Annotated[
 
 _OPTIONS = [*LIMIT_OPTIONS, SCOPE_OPTION, "(with | using | and) penalty {penalty_per_mwh}"]
 _ECONOMIC = "(economic | economical | optimal | unconstrained | normal | least [-] cost)"
-_OPERATION = "(operation | dispatch | solution | cost | opf)"
+_OPERATION = "(operation | dispatch | solution | cost | opf | one)"
 _PLAIN = f"({_ECONOMIC} [{_OPERATION}] | <opf> [cost])"
 _SECURE = f"(<secured> [{_OPERATION}] | scopf [cost])"
 
@@ -118,7 +118,8 @@ class SecurityComparison(SecurityFields):
         f" | minus) {_PLAIN}) [side by side | [and] compare [them | cost]]",
         "[extra | additional] (cost | price) of! ([n-1] (security | reliability)"
         " | <secured>) | security premium",
-        "([n-1] security | n-1 | [operating] <secured>) cost | cost to [make] <secured>",
+        "([n-1] security | n-1 | [operating] <secured>) cost | [more | extra] cost to"
+        " [make] <secured>",
         f"more [expensive] {_SECURE} [cost] [than {_PLAIN}]",
     ],
     options=_OPTIONS,

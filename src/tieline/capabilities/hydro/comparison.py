@@ -155,6 +155,7 @@ _POLICY = (
         f"(better | cheaper | worse | more expensive) {_POLICY} than {_POLICY}",
         f"(far | gap | difference) [between] [{_POLICY}] (from | to | and) {_POLICY}",
         "value perfect (information | foresight) | evpi",
+        f"{phrases.SDDP} worth [while]",
     ],
     options=[*phrases.TRAINING, phrases.SAMPLES, phrases.HISTORY, "[with | using] seed {seed}"],
     examples=["Compare myopic operation with SDDP"],

@@ -66,6 +66,7 @@ _INFLOWS = "([all] [water] inflow [[to | into] [reservoir] {reservoir}] | {reser
             f"halve {_INFLOWS} {{change_percent=-50}} | double {_INFLOWS} {{change_percent=100}}",
             f"(scale | <set>) {_INFLOWS} to {{to_percent}} [{_NORMAL}]",
             f"(scale | multiply) {_INFLOWS} by {{factor}} | {_INFLOWS} (x | *) {{factor}}",
+            f"cut {_INFLOWS} in! half {{change_percent=-50}}",
         ],
         [
             *_suppositions(_INFLOWS, "change_percent"),
@@ -73,6 +74,8 @@ _INFLOWS = "([all] [water] inflow [[to | into] [reservoir] {reservoir}] | {reser
             f"{_INFLOWS} [<is>] [only] {{to_percent}} {_NORMAL}",
             f"{{-change_percent}} (drier | less water | (drop | reduction | cut) {_INFLOWS})"
             " | {change_percent} wetter",
+            f"[drought [with]] {_INFLOWS} [<is>] ({{-change_percent}} below"
+            f" | {{change_percent}} above) {_NORMAL}",
         ],
     ),
     options=["in! [reservoir] {reservoir}"],
@@ -142,6 +145,7 @@ _FULL = (
             f"<set> {_STORAGE} (to | =) {_FULL}",
             *_commands(_STORAGE, "change_percent", "change_gwh"),
             f"start [with] ([all] reservoirs | [reservoir] {{reservoir}}) [with] {_FULL}",
+            f"start with {_FULL} reservoirs",
         ],
         [
             f"{_STORAGE} [<is>] [only] {_FULL}",
@@ -168,7 +172,7 @@ def set_initial_storage(
     return what_if(context, case, edit, keep)
 
 
-_KIND = "(thermal [block | plant | unit | generation] | block | [gas] plant)"
+_KIND = "(thermal [block | plant | unit | generation] | block | plant)"
 _BLOCK = f"([{_KIND}] {{thermal}} [{_KIND}])"
 _CAPACITY = f"((capacity | maximum [output] | limit) {_BLOCK} | {_BLOCK} [capacity | maximum])"
 _COST = f"([fuel] (cost | price) {_BLOCK} | {_BLOCK} [fuel] (cost | price))"

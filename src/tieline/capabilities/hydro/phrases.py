@@ -8,7 +8,7 @@ STAGES = (
     " | [over] (one {stages=12} | two {stages=24}) year [horizon]"
 )
 SAMPLES = (
-    "[and | over | with | using] {samples} [fresh | random | sampled | synthetic]"
+    "[and | over | with | using] {samples} [fresh | random | sampled | synthetic | out sample]"
     " [inflow] (samples | paths | scenarios | series)"
 )
 # The table's own paths are what a policy is run on by default.

@@ -108,7 +108,8 @@ class WaterValues(HydroResult):
     phrasings=[
         "[how much] [stored] water [reservoir] [{reservoir}] worth",
         "[how much] [stored] water worth [reservoir] {reservoir} [reservoir]",
-        "[calculate | evaluate] [marginal] (water value | value water | value stored water"
+        "[calculate | evaluate] [marginal] (water value [curve | function | table]"
+        " | value water | value stored water"
         " | opportunity cost [stored] water)"
         " [[reservoir] {reservoir} [reservoir]]",
         "{reservoir} [reservoir] water value",

@@ -35,42 +35,46 @@ _SHIFT = _of_branch("(phase shift | shift) [angle]")
 @capability(
     "opf",
     changes=True,
-    phrasings=edit_phrasings(
-        [
-            "(<switch_off> | open | drop) (<branch> | it! {from_bus=@@} {to_bus=@@}) [<out>]"
-            " {in_service=false}",
-            "(take | put | set | switch | turn | mark | knock | pull) (<branch>"
-            " | it! {from_bus=@@} {to_bus=@@}) <out> {in_service=false}",
-            "(<switch_on> | close | reclose) <branch> [<in>] {in_service=true}",
-            "[put | bring | set | switch | turn] <branch> <in> {in_service=true}",
-            "((put | bring | switch | turn) it! <in> | (<switch_on> | close"
-            " | reclose) it! [<in>]) {in_service=true} {from_bus=@} {to_bus=@}",
-            "<branch> (out service | offline) {in_service=false}",
-            f"[<set>] {_RATING} [<to>] {_MVA}",
-            "(uprate | derate | rerate | limit | cap | rate | restrict) <branch> [flow] (to"
-            f" | at!) {_MVA}",
-            f"give! <branch> ({_RATING_WORDS} {_MVA} | {_MVA} {_RATING_WORDS})",
-            f"((<raise> {_RATING} | uprate <branch>) by | {_RATING} (plus | up [by]))"
-            " ({rating_change_mva} | {rating_change_percent})",
-            f"((<lower> {_RATING} | derate <branch>) by | {_RATING} (minus | down [by]))"
-            " ({-rating_change_mva} | {-rating_change_percent})",
-            f"double {_RATING} {{rating_change_percent=100}}",
-            f"halve {_RATING} {{rating_change_percent=-50}}",
-            f"(remove | lift | ignore) {_RATING} {{rating_mva=0}}",
-            f"[<set>] {_TAP} [<to>] {{tap_ratio}} [pu]",
-            f"[<set>] {_SHIFT} [to | =] {{shift_deg}}",
-        ],
-        [
-            "<branch> [<is>] (remove | open | taken <out> | switch out | <out> | unavailable)"
-            " {in_service=false}",
-            "without <branch> {in_service=false}",
-            f"({_RATING} [<is>] | <branch> [<is>] (rated | uprate | derate | limit) [to]) {_MVA}",
-            f"{_RATING} (<rises> [by] {{rating_change_percent}}"
-            " | [<is>] double {rating_change_percent=100}"
-            " | [<is>] halve {rating_change_percent=-50})",
-            f"{_TAP} [<is>] {{tap_ratio}} | <branch> [nominal] (ratio | tap) {{tap_ratio}}",
-        ],
-    ),
+    phrasings=[
+        *edit_phrasings(
+            [
+                "(<switch_off> | open | drop) (<branch> | it! {from_bus=@@} {to_bus=@@}) [<out>]"
+                " {in_service=false}",
+                "(take | put | set | switch | turn | mark | knock | pull) (<branch>"
+                " | it! {from_bus=@@} {to_bus=@@}) <out> {in_service=false}",
+                "(<switch_on> | close | reclose) <branch> [<in>] {in_service=true}",
+                "[put | bring | set | switch | turn] <branch> <in> {in_service=true}",
+                "((put | bring | switch | turn) it! <in> | (<switch_on> | close"
+                " | reclose) it! [<in>]) {in_service=true} {from_bus=@} {to_bus=@}",
+                "<branch> (out service | offline) {in_service=false}",
+                f"[<set>] {_RATING} [<to>] {_MVA}",
+                "(uprate | derate | rerate | limit | cap | rate | restrict) <branch> [flow] (to"
+                f" | at!) {_MVA}",
+                f"give! <branch> ({_RATING_WORDS} {_MVA} | {_MVA} {_RATING_WORDS})",
+                f"((<raise> {_RATING} | uprate <branch>) by | {_RATING} (plus | up [by]))"
+                " ({rating_change_mva} | {rating_change_percent})",
+                f"((<lower> {_RATING} | derate <branch>) by | {_RATING} (minus | down [by]))"
+                " ({-rating_change_mva} | {-rating_change_percent})",
+                f"double {_RATING} {{rating_change_percent=100}}",
+                f"halve {_RATING} {{rating_change_percent=-50}}",
+                f"(remove | lift | ignore) {_RATING} {{rating_mva=0}}",
+                f"[<set>] {_TAP} [<to>] {{tap_ratio}} [pu]",
+                f"[<set>] {_SHIFT} [to | =] {{shift_deg}}",
+            ],
+            [
+                "<branch> [<is>] (remove | open | taken <out> | switch out | <out> | unavailable)"
+                " {in_service=false}",
+                "without <branch> {in_service=false}",
+                f"({_RATING} [<is>] | <branch> [<is>] (rated | uprate | derate | limit)"
+                f" [to]) {_MVA}",
+                f"{_RATING} (<rises> [by] {{rating_change_percent}}"
+                " | [<is>] double {rating_change_percent=100}"
+                " | [<is>] halve {rating_change_percent=-50})",
+                f"{_TAP} [<is>] {{tap_ratio}} | <branch> [nominal] (ratio | tap) {{tap_ratio}}",
+            ],
+        ),
+        "<economic_loss> <branch>",
+    ],
     examples=[
         "Evaluate the economic impact of removing the line between buses 37 and 40",
         "Take line 2-4 out of service",

@@ -52,64 +52,67 @@ def _of_unit(setting: str) -> str:
 @capability(
     "opf",
     changes=True,
-    phrasings=edit_phrasings(
-        [
-            *(f"<set> {_of_unit(words)} <to> {{{name}}}" for name, words in _SETTINGS.items()),
-            "(limit | cap | derate | restrict | uprate) <generator> [output] (<to>"
-            " | at!) {p_max_mw}",
-            *(f"{_of_unit(words)} [to | =] {{{name}}}" for name, words in _SETTINGS.items()),
-            "(schedule | dispatch | set | put | run | increase | lower | decrease) <generator>"
-            " (to | at!) {p_mw} mw | hold <generator> [voltage] {vm_set_pu} pu"
-            " | hold {vm_set_pu} pu <generator> | set <generator> to {vm_set_pu} pu",
-            "(make | price | offer | bid) <generator> [cost] {cost_per_mwh}",
-            f"make <generator> {_DEARER}",
-            "<generator> (<out> {in_service=false} | back [<in>] {in_service=true})",
-            f"<raise> {_of_unit(_MAXIMUM)} by ({{p_max_change_mw}} | {{p_max_change_percent}})",
-            f"(<lower> {_of_unit(_MAXIMUM)} | derate <generator>) by "
-            "({-p_max_change_mw} | {-p_max_change_percent})",
-            f"<raise> {_of_unit(_COST)} by {{cost_change_percent}}",
-            f"<lower> {_of_unit(_COST)} by {{-cost_change_percent}}",
-            f"double {_of_unit(_COST)} {{cost_change_percent=100}}",
-            f"halve {_of_unit(_COST)} {{cost_change_percent=-50}}",
-            "(<switch_off> | shut (down | off) | retire | decommit | mothball) <generator>"
-            " [<out>] {in_service=false}",
-            "(take | put | set | switch | turn | shut) <generator> (<out>"
-            " | down) {in_service=false}",
-            "(<switch_on> | restart) <generator> [<in>] {in_service=true}",
-            "(put | bring | set | switch | turn) <generator> <in> {in_service=true}",
-            *(
-                f"[<set>] {words} [to | =] {{{name}}} <generator>"
-                for name, words in _SETTINGS.items()
-            ),
-            f"give! <generator> ({{p_min_mw}} {_MINIMUM} | {{p_max_mw}} {_MAXIMUM})",
-            "(add {p_max_change_mw} capacity to <generator>"
-            " | uprate <generator> by {p_max_change_mw})",
-            f"double {_of_unit(_MAXIMUM)} {{p_max_change_percent=100}}",
-            f"halve {_of_unit(_MAXIMUM)} {{p_max_change_percent=-50}}",
-            "(limit | cap | restrict) (output <generator> (to | at!) {p_max_mw} | <generator>"
-            " (to | at!) {q_max_mvar} mvar)",
-            "((put | bring | switch | turn) it! <in> | (<switch_on> | restart) it! [<in>])"
-            " {in_service=true} {bus=@} {unit=@}",
-            "(<switch_off> it! | (take | switch | turn) it! <out>) {in_service=false}"
-            " {bus=@@} {unit=@@}",
-        ],
-        [
-            *(f"{_of_unit(words)} [<is>] {{{name}}}" for name, words in _SETTINGS.items()),
-            f"[fuel] <generator> [<is> | got | gets] {_DEARER}",
-            f"{_of_unit(_COST)} <rises> [by] {{cost_change_percent}}",
-            f"{_of_unit(_COST)} <falls> [by] {{-cost_change_percent}}",
-            "<generator> [<is>] (remove | retired | retires | unavailable"
-            " | <out>) {in_service=false}",
-            "<generator> [<is>] (limited | derate | capped) (to | at!) {p_max_mw}",
-            "<generator> (can | could) only (supply | produce | give | deliver | generate)"
-            " ({p_max_mw} mw | {q_max_mvar} mvar)",
-            "<generator> (cost | bid | offer | offered) {cost_per_mwh} | without <generator>"
-            " {in_service=false}",
-            f"{_of_unit(_COST)} [<is>] double {{cost_change_percent=100}}",
-            f"{_of_unit(_COST)} [<is>] ({{cost_change_percent}} higher"
-            " | {-cost_change_percent} lower)",
-        ],
-    ),
+    phrasings=[
+        *edit_phrasings(
+            [
+                *(f"<set> {_of_unit(words)} <to> {{{name}}}" for name, words in _SETTINGS.items()),
+                "(limit | cap | derate | restrict | uprate) <generator> [output] (<to>"
+                " | at!) {p_max_mw}",
+                *(f"{_of_unit(words)} [to | =] {{{name}}}" for name, words in _SETTINGS.items()),
+                "(schedule | dispatch | set | put | run | increase | lower | decrease) <generator>"
+                " (to | at!) {p_mw} mw | hold <generator> [voltage] {vm_set_pu} pu"
+                " | hold {vm_set_pu} pu <generator> | set <generator> to {vm_set_pu} pu",
+                "(make | price | offer | bid) <generator> [cost] {cost_per_mwh}",
+                f"make <generator> {_DEARER}",
+                "<generator> (<out> {in_service=false} | back [<in>] {in_service=true})",
+                f"<raise> {_of_unit(_MAXIMUM)} by ({{p_max_change_mw}} | {{p_max_change_percent}})",
+                f"(<lower> {_of_unit(_MAXIMUM)} | derate <generator>) by "
+                "({-p_max_change_mw} | {-p_max_change_percent})",
+                f"<raise> {_of_unit(_COST)} by {{cost_change_percent}}",
+                f"<lower> {_of_unit(_COST)} by {{-cost_change_percent}}",
+                f"double {_of_unit(_COST)} {{cost_change_percent=100}}",
+                f"halve {_of_unit(_COST)} {{cost_change_percent=-50}}",
+                "(<switch_off> | shut (down | off) | retire | decommit | mothball) <generator>"
+                " [<out>] {in_service=false}",
+                "(take | put | set | switch | turn | shut) <generator> (<out>"
+                " | down) {in_service=false}",
+                "(<switch_on> | restart) <generator> [<in>] {in_service=true}",
+                "(put | bring | set | switch | turn) <generator> <in> {in_service=true}",
+                *(
+                    f"[<set>] {words} [to | =] {{{name}}} <generator>"
+                    for name, words in _SETTINGS.items()
+                ),
+                f"give! <generator> ({{p_min_mw}} {_MINIMUM} | {{p_max_mw}} {_MAXIMUM})",
+                "(add {p_max_change_mw} capacity to <generator>"
+                " | uprate <generator> by {p_max_change_mw})",
+                f"double {_of_unit(_MAXIMUM)} {{p_max_change_percent=100}}",
+                f"halve {_of_unit(_MAXIMUM)} {{p_max_change_percent=-50}}",
+                "(limit | cap | restrict) (output <generator> (to | at!) {p_max_mw} | <generator>"
+                " (to | at!) {q_max_mvar} mvar)",
+                "((put | bring | switch | turn) it! <in> | (<switch_on> | restart) it! [<in>])"
+                " {in_service=true} {bus=@} {unit=@}",
+                "(<switch_off> it! | (take | switch | turn) it! <out>) {in_service=false}"
+                " {bus=@@} {unit=@@}",
+            ],
+            [
+                *(f"{_of_unit(words)} [<is>] {{{name}}}" for name, words in _SETTINGS.items()),
+                f"[fuel] <generator> [<is> | got | gets] {_DEARER}",
+                f"{_of_unit(_COST)} <rises> [by] {{cost_change_percent}}",
+                f"{_of_unit(_COST)} <falls> [by] {{-cost_change_percent}}",
+                "<generator> [<is>] (remove | retired | retires | unavailable"
+                " | <out>) {in_service=false}",
+                "<generator> [<is>] (limited | derate | capped) (to | at!) {p_max_mw}",
+                "<generator> (can | could) only (supply | produce | give | deliver | generate)"
+                " ({p_max_mw} mw | {q_max_mvar} mvar)",
+                "<generator> (cost | bid | offer | offered) {cost_per_mwh} | without <generator>"
+                " {in_service=false}",
+                f"{_of_unit(_COST)} [<is>] double {{cost_change_percent=100}}",
+                f"{_of_unit(_COST)} [<is>] ({{cost_change_percent}} higher"
+                " | {-cost_change_percent} lower)",
+            ],
+        ),
+        "<economic_loss> <generator>",
+    ],
     examples=[
         "Limit the generator at bus 2 to 40 MW",
         "Take the generator at bus 3 out of service",

@@ -71,7 +71,7 @@ def _moves(load: str) -> list[str]:
     changes=True,
     phrasings=edit_phrasings(
         [
-            f"<set> ({_LOAD} | <bus>) <to> [p [=]] {{p_mw}} [[and | with | /]"
+            f"<set> ({_LOAD} | <bus>) (<to> [p [=]] | p [=]) {{p_mw}} [[and | with | /]"
             f" [q [to | =]] {{q_mvar}}]",
             f"<set> {_Q_LOAD} (to | =) {{q_mvar}}",
             _by(_LOAD, "raise", ""),
@@ -80,7 +80,8 @@ def _moves(load: str) -> list[str]:
             "(add | connect | put | place) [extra | another | additional] [load] {change_mw} "
             "[[and | /] {change_mvar}] [extra | more | additional] [load | data (center"
             " | centre)] [to] (<bus> | load <bus>)",
-            "(shed | curtail | drop | remove | cut | subtract | take) {-change_mw} [load]"
+            "(shed | curtail | drop | remove | cut | subtract | take) ({-change_mw}"
+            " | {-change_percent}) [load]"
             " [from] <bus>",
             f"double {_LOAD} {{change_percent=100}} | halve {_LOAD} {{change_percent=-50}}",
             f"(remove | drop | shed | zero [out]) [all] {_LOAD} {{p_mw=0}} {{q_mvar=0}}",
@@ -220,7 +221,7 @@ def load_edit(
             f" (drop | decrease | fall | reduction) {_LOADS}",
         ],
     ),
-    options=_PART_OPTIONS,
+    options=[*_PART_OPTIONS, "everywhere"],
     examples=["Increase all loads by 5%", "Scale the loads in area 1 by 0.9"],
 )
 def scale_loads(
