@@ -1,14 +1,22 @@
 """The command line. Each module here registers its commands, and imports no solver to do so."""
 
+import gc
 import importlib
 import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from tieline.common.errors import InputError
 
 _INTERRUPTED, _INTERNAL_FAULT = 130, 70
+_FIRST_IN_HELP = ["ask", "flow", "opf", "n1", "check", "export", "report", "call", "mcp"]
+
+
+def _place_in_help(command: Any) -> int:
+    name = command.name or command.callback.__name__
+    return _FIRST_IN_HELP.index(name) if name in _FIRST_IN_HELP else len(_FIRST_IN_HELP)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -20,6 +28,7 @@ def run(arguments: Sequence[str]) -> int:
 
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
+    frame.app.registered_commands.sort(key=_place_in_help)
     try:
         status = frame.app(list(arguments), prog_name="tieline", standalone_mode=False)
         if status != _INTERRUPTED:
@@ -52,4 +61,11 @@ def main() -> None:
         # asks for clean source folders, so the bytecode goes beside the kernels instead.
         sys.pycache_prefix = str(platformdirs.user_cache_path("tieline") / "bytecode")
         sys.dont_write_bytecode = False
-    sys.exit(run(sys.argv[1:]))
+    # Work is shared out by `--threads`; idle BLAS threads would only spin against it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and little garbage. Searching them, there and again at exit, took
+    # a quarter of a small command's time.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

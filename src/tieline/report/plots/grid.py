@@ -106,6 +106,8 @@ def sensitivity(sweep: Any, _: Load) -> Figure:
         axes.plot(points["value"], points[column].astype(float), marker=marker, markersize=3)
         failed = points["value"][points["status"] != "solved"]
         on_axis = axes.get_xaxis_transform()
-        axes.plot(failed, 0 * failed, "x", color=RED, transform=on_axis, clip_on=False)
+        axes.plot(
+            failed, 0 * failed, "x", color=RED, transform=on_axis, clip_on=False, in_layout=False
+        )
         axes.set(title=title, xlabel=f"{label(sweep.parameter)} ({sweep.unit})")
     return figure
