@@ -134,3 +134,13 @@ def test_an_outage_that_diverged_is_given_a_solution():
     assert (security.before.status == Status.DIVERGED).any()
     assert not (security.after.status == Status.DIVERGED).any()
     assert Obstacle.ISLANDING in security.obstacles.values()
+
+
+def test_a_search_that_runs_out_of_work_says_so_and_keeps_its_best(monkeypatch):
+    monkeypatch.setattr("tieline.grid.secure.rounds.MOST_WORK", 1)
+    security = solve_secure(load_network("case30"), Criteria()).security
+    assert (security.rounds, security.settled) == (1, False)
+    assert Obstacle.TRADE_OFF not in security.obstacles.values()
+    monkeypatch.setattr("tieline.grid.secure.rounds.MOST_ROUNDS", 0)
+    untouched = solve_secure(load_network("case30"), Criteria()).security
+    assert security.penalty_per_hour < untouched.penalty_per_hour

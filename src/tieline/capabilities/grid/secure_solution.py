@@ -89,7 +89,7 @@ class SecurityFields(Result):
     penalty_per_mwh: float | None = Field(None, description="On each MVA of overload that remains.")
     penalty_per_hour: float | None = Field(None, description="Minimised along with the cost.")
     rounds: int = 0
-    settled: bool = Field(True, description="False if the search stopped at its limit of rounds.")
+    settled: bool = Field(True, description="False if the search stopped early.")
 
     def say_security(self, say: Summary, costs: str) -> None:
         """`costs` is the first sentence, without its full stop."""
@@ -119,7 +119,9 @@ class SecurityFields(Result):
         if Obstacle.TRADE_OFF in self.unsecured["obstacle"][:_SHOWN].tolist():
             say.note("Traded off: securing it costs more than its penalty, or harms other outages.")
         if not self.settled:
-            say.text("The search stopped at its limit of {rounds} rounds, and could still improve.")
+            say.text(
+                "The search stopped early, after {rounds} rounds: a better dispatch may exist."
+            )
         say_criteria(say, self.criteria)
         say.note(
             "Preventive: nobody acts after an outage. The cost was minimised with a penalty of "
@@ -159,7 +161,8 @@ class SecureDispatch(SecurityFields, ACOPFSolution):
         )
         for position in range(len(self.case_notes)):
             say.note(f"{{case_notes[{position}]}}")
-        say.note("A local optimum, after {rounds} rounds in {solve_seconds}.")
+        found = "A local optimum" if self.settled else "The best dispatch found"
+        say.note(f"{found}, after {{rounds}} rounds in {{solve_seconds}}.")
 
 
 def secure_fields(network: Network, result: SecureResult, criteria: Criteria) -> dict[str, Any]:

@@ -21,13 +21,15 @@ _VOLTAGE_RANGE_PU = 0.1  # what a radius of one allows
 # Slopes that together cannot move a cut by this share of what all of them can are left out. That
 # makes the rows sparse, and it costs no accuracy in the end: every offset is exact.
 _NEGLECTED_SHARE = 0.001
-_OPTIONS: dict[str, str | float] = {"tol": 1e-6, "mu_strategy": "adaptive", "max_iter": 150}
+_MOST_SLOPES = 80_000  # of all cuts together: Ipopt's time grows faster than their number
+_OPTIONS: dict[str, str | float] = {"tol": 1e-6, "mu_strategy": "adaptive", "max_iter": 100}
 
 
 class Step(NamedTuple):
     solution: Solution
     multipliers: Floats  # per cut
     excess: Floats  # per cut, as the problem saw it at its solution
+    work: int  # iterations times the entries of the Jacobian
 
 
 def solve_round(centre: Trial, cuts: Cuts, prices: Floats, radius: float) -> Step:
@@ -41,7 +43,8 @@ def solve_round(centre: Trial, cuts: Cuts, prices: Floats, radius: float) -> Ste
     # One more MW of load also loads the network after each outage.
     buses = centre.task.problem.bus_part(solution.state)
     buses[:, [PRICE_P, PRICE_Q]] += np.tensordot(multipliers, cuts.load_slopes, 1).T
-    return Step(solution, multipliers, program.cut_values(found.x))
+    work = found.iterations * len(program.jacobian_pattern[0])
+    return Step(solution, multipliers, program.cut_values(found.x), work)
 
 
 class _Secured:
@@ -118,5 +121,6 @@ def _worth_keeping(effect: Floats) -> Bools:
     ascending = np.sort(effect, axis=1)
     sums = np.cumsum(ascending, axis=1)
     neglected = (sums <= _NEGLECTED_SHARE * sums[:, -1:]).sum(axis=1)
+    neglected = np.maximum(neglected, effect.shape[1] - 1 - _MOST_SLOPES // max(len(effect), 1))
     least = ascending[np.arange(len(effect)), np.minimum(neglected, effect.shape[1] - 1)]
     return np.asarray((effect >= least[:, None]) & (effect > 0))

@@ -20,7 +20,7 @@ MOST_EXAMINED = 300
 _CHUNK = 4
 
 
-def find_obstacles(trial: Trial, found: Findings) -> dict[int, Obstacle]:
+def find_obstacles(trial: Trial, found: Findings, settled: bool) -> dict[int, Obstacle]:
     """`found` is the sweep of the trial's dispatch. The worst outage comes first."""
     insecure = found.ranking[found.status[found.ranking] != Status.SECURE]
     obstacles = dict.fromkeys(insecure.tolist(), Obstacle.UNKNOWN)
@@ -31,7 +31,8 @@ def find_obstacles(trial: Trial, found: Findings) -> dict[int, Obstacle]:
     rest = insecure[~is_short & ~is_cut][:MOST_EXAMINED]
     chunks = [rest[first : first + _CHUNK] for first in range(0, len(rest), _CHUNK)]
     for part in trial.task.workers.local.map(_examine, trial, chunks, "Examining what remains"):
-        obstacles |= part
+        # A search that stopped early has not shown a trade-off.
+        obstacles |= {k: why for k, why in part.items() if settled or why.is_final}
     return obstacles
 
 

@@ -34,7 +34,7 @@ class Security:
     price_per_mwh: float  # of the penalty
     penalty_per_hour: float
     rounds: int
-    settled: bool  # else the search stopped at its limit of rounds
+    settled: bool  # else the search stopped early: at its limit of work, or as Ipopt failed
 
 
 @dataclass(frozen=True, eq=False)

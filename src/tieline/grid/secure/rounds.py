@@ -18,6 +18,10 @@ from tieline.grid.secure.master import Step, solve_round
 from tieline.grid.secure.trial import Trial, try_dispatch
 
 MOST_ROUNDS = 60
+# In the units of `Step.work`: about two minutes of one core. Unlike a clock, it is reproducible.
+MOST_WORK = 200_000_000
+_MOST_FAILURES = 3  # of Ipopt, in a row
+_MOST_NEW_CUTS = 300
 _FIRST_RADIUS, _LEAST_RADIUS = 0.25, 2e-4
 # The search ends when a round promises less than this share of the objective.
 _SETTLED = 2e-4
@@ -34,6 +38,7 @@ class Search:
     price_per_pu: float
     attempts: list[Attempt] = field(default_factory=list)
     settled: bool = False
+    _work: int = 0
     _last_binding: dict[int, int] = field(default_factory=dict)  # per key, the round
 
     def objective(self, trial: Trial) -> float:
@@ -43,14 +48,22 @@ class Search:
         radius, progress = _FIRST_RADIUS, self.centre.task.workers.progress
         cuts = self._redrawn(no_cuts(self.centre.task.problem))
         self.settled = not len(cuts.key)
-        while not self.settled and len(self.attempts) < MOST_ROUNDS:
+        while not self.settled and not self._is_spent():
             progress("Securing the dispatch, round", len(self.attempts) + 1, None)
             cuts, radius = self._round(cuts, radius)
             self.settled |= radius < _LEAST_RADIUS
 
+    def _is_spent(self) -> bool:
+        failures = sum(attempt.outcome != "solved" for attempt in self.attempts[-_MOST_FAILURES:])
+        is_long = len(self.attempts) >= MOST_ROUNDS or self._work > MOST_WORK
+        return is_long or failures == _MOST_FAILURES
+
     def _round(self, cuts: Cuts, radius: float) -> tuple[Cuts, float]:
         centre = self.centre
         step = solve_round(centre, cuts, self._prices(cuts), radius)
+        # A sweep and a distance take about as long as this much of Ipopt's work for each bus.
+        others = len(centre.task.outages) // 8 + 100 * len(centre.existence_cuts.key)
+        self._work += step.work + others * len(centre.task.problem.buses)
         trial = self._judged(step)
         if trial is None:
             return cuts, radius / 2
@@ -149,6 +162,8 @@ def _worst_of_each_limit(trial: Trial, keys: Ints, excess: Floats, known: Ints) 
     fresh = ~np.isin(keys, known)
     keys, place = keys[fresh], keys[fresh] % trial.task.places
     order = np.lexsort((-excess[fresh], place))
-    keys, place = keys[order], place[order]
+    keys, place, excess = keys[order], place[order], excess[fresh][order]
     rank = np.arange(len(keys)) - np.searchsorted(place, place)
-    return keys[(rank < _NEW_CUTS_A_LIMIT) | trial.task.is_existence(keys)]
+    rank[trial.task.is_existence(keys)] = 0
+    chosen = np.lexsort((-excess, rank))[: min(_MOST_NEW_CUTS, (rank < _NEW_CUTS_A_LIMIT).sum())]
+    return keys[chosen]

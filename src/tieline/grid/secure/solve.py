@@ -52,7 +52,7 @@ def solve_secure(
         economic_cost_per_hour=economic.cost_per_hour,
         before=before,
         after=after,
-        obstacles=find_obstacles(best, after),
+        obstacles=find_obstacles(best, after, search.settled),
         price_per_mwh=price_per_mwh,
         penalty_per_hour=search.objective(best) - best.optimum.cost_per_hour,
         rounds=len(search.attempts),

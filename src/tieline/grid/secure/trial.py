@@ -26,6 +26,7 @@ from tieline.grid.topology import find_topology
 from tieline.numerics.lane_lu import LANES
 
 VOLTAGE_WEIGHT = 10.0  # 0.01 pu of voltage weighs as 0.1 pu of power
+MOST_DISTANCES = 64  # each takes an optimisation; the other diverged outages wait their turn
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,7 @@ class Trial:
     @cached_property
     def existence_cuts(self) -> Cuts:
         """For the outages that diverge: the load to shed for a solution within the voltage band."""
-        return self._map((self.diverged + 1) * self.task.places - 1)
+        return self._map((self.diverged[:MOST_DISTANCES] + 1) * self.task.places - 1)
 
     def cuts(self, keys: Ints) -> Cuts:
         """The tangents here of those keys that have one: an outage either solves or does not."""
