@@ -71,7 +71,7 @@ def memory() -> None:
     """The peak of training beside the size of the cuts and points that the policy keeps."""
     case = read_case("sin4")
     print("\niterations  policy (MB)  peak (MB)")
-    for iterations in (250, 1000, 4000):
+    for iterations in (100, 400, 1000):
         tracemalloc.start()
         policy = train(case, SddpOptions(iterations=iterations)).policy
         peak = tracemalloc.get_traced_memory()[1]
