@@ -204,6 +204,7 @@ def test_a_table_exports_whole_and_a_request_replaces_no_file(study, tmp_path, m
         ("modify_bus_load", {"bus": 2}, "Say what to change"),
         ("modify_bus_load", {"bus": 2, "p_mw": 1, "change_mw": 1}, "only one"),
         ("modify_bus_load", {"bus": 2, "p_mw": float("nan")}, "finite"),
+        ("modify_bus_load", {"bus": 2, "p_mw": 1e300}, "beyond any network"),
         ("modify_bus_load", {"bus": 2, "change_mw": -99}, "only 46 MW"),
         ("modify_bus_load", {"bus": 6, "change_percent": 5}, "no load"),
         ("modify_generator", {"bus": 1, "p_max_mw": 5}, "minimum of 10 MW"),
@@ -217,3 +218,16 @@ def test_a_bad_edit_is_refused(study, capability, arguments, said):
     with pytest.raises(tieline.InputError, match=said):
         study.call(capability, **arguments)
     assert study.list_edits().edit_count == 0
+
+
+def test_a_three_winding_transformer_is_named_by_two_buses_and_switched_whole():
+    with tieline.Study() as study:
+        outage = study.analyze_specific_contingency(
+            105, 108, case=CASE.parent / "../psse-raw/case.raw"
+        )
+        edit = study.modify_branch(108, 105, in_service=False)
+        assert edit.edit == "transformer 105-108-109 out of service"
+        assert edit.cut_off_mw == outage.lost_load_mw == pytest.approx(8)  # bus 109's, in the file
+        assert "8.0 MW of load is cut off" in str(edit).splitlines()[0]
+        with pytest.raises(tieline.InputError, match="joined to 102, 104, 106, 108, 109"):
+            study.modify_branch(105, 101, in_service=False)

@@ -15,12 +15,16 @@ from tieline.grid.validation import validate
 
 Columns = TypeVar("Columns")
 
+_LARGEST_PU = 1e9
+
 
 def with_values(columns: Columns, rows: Any, **values: Any) -> Columns:
     """A copy with new values in some rows. A value of None leaves its column alone."""
     changed = {}
     for name, value in values.items():
         if value is not None:
+            if name.endswith("_pu") and np.any(np.isfinite(value) & (np.abs(value) > _LARGEST_PU)):
+                raise InputError("That amount is beyond any network's. Check its unit.")
             changed[name] = getattr(columns, name).copy()
             changed[name][rows] = value
     return replace(columns, **changed)  # type: ignore[type-var]
@@ -170,6 +174,8 @@ class ChangeGenerator(Edit[Network]):
 
 
 class ChangeBranch(Edit[Network]):
+    """A three-winding transformer is switched whole. The rest goes to its winding at `from_bus`."""
+
     from_bus: int
     to_bus: int
     circuit: str | None = None
@@ -179,8 +185,8 @@ class ChangeBranch(Edit[Network]):
     shift_deg: float | None = None
 
     def apply(self, case: Network) -> Network:
-        row = naming.find_branch(case, self.from_bus, self.to_bus, self.circuit)
-        branches = case.branches
+        rows = naming.find_branches(case, self.from_bus, self.to_bus, self.circuit)
+        row, branches = rows[0], with_values(case.branches, rows, in_service=self.in_service)
         tapped = self.tap_ratio is not None or self.shift_deg is not None
         if tapped and not branches.is_transformer[row]:
             name = naming.branch_names(case)[row]
@@ -188,7 +194,6 @@ class ChangeBranch(Edit[Network]):
         branches = with_values(
             branches,
             row,
-            in_service=self.in_service,
             ratio=self.tap_ratio,
             shift_rad=None if self.shift_deg is None else np.radians(self.shift_deg),
             **self._ratings(case, row),
@@ -212,8 +217,10 @@ class ChangeBranch(Edit[Network]):
             phase_shift=(self.shift_deg, "degrees"),
         )
         settings += ["no rating"] if self.rating_mva == 0 else []
-        row = naming.find_branch(case, self.from_bus, self.to_bus, self.circuit)
+        row, *windings = naming.find_branches(case, self.from_bus, self.to_bus, self.circuit)
         name = naming.branch_names(case)[row]
+        if windings and self.in_service is not None:
+            name = naming.three_winding_name(case, case.branches.to_bus[row])
         return f"{name} {'' if self.in_service is not None else 'given '}{', '.join(settings)}"
 
 

@@ -25,7 +25,10 @@ def find_branch(network: Network, from_bus: int, to_bus: int, circuit: str | Non
     start, end = network.branches.from_bus, network.branches.to_bus
     joins = ((start == one) & (end == other)) | ((start == other) & (end == one))
     if not joins.any():
-        neighbours = np.unique(network.buses.number[np.r_[end[start == one], start[end == one]]])
+        near = np.r_[end[start == one], start[end == one]]
+        stars = near[network.buses.is_star_point[near]]
+        near = np.setdiff1d(np.r_[near, start[np.isin(end, stars)]], np.r_[stars, one])
+        neighbours = np.sort(network.buses.number[near])
         listed = ", ".join(map(str, neighbours[:_MOST_LISTED])) or "no other bus"
         raise InputError(
             f"No branch joins buses {from_bus} and {to_bus} in {network.name}. "
@@ -33,6 +36,27 @@ def find_branch(network: Network, from_bus: int, to_bus: int, circuit: str | Non
         )
     place = f"between buses {from_bus} and {to_bus}"
     return _pick(joins, network.branches.circuit, circuit, "circuit", place)
+
+
+def find_branches(network: Network, from_bus: int, to_bus: int, circuit: str | None) -> list[int]:
+    """The branch between two buses or, failing that, the windings of a three-winding transformer.
+
+    The winding at the first-named bus comes first.
+    """
+    try:
+        return [find_branch(network, from_bus, to_bus, circuit)]
+    except AmbiguousError:
+        raise
+    except InputError:
+        start, end = network.branches.from_bus, network.branches.to_bus
+        wound = network.buses.is_star_point[end]
+        at_one, at_other = (wound & (start == find_bus(network, bus)) for bus in (from_bus, to_bus))
+        joins = at_one & np.isin(end, end[at_other])
+        if not joins.any() or from_bus == to_bus:
+            raise
+    place = f"between buses {from_bus} and {to_bus}"
+    first = _pick(joins, network.branches.circuit, circuit, "circuit", place)
+    return sorted(np.flatnonzero(end == end[first]).tolist(), key=lambda row: row != first)
 
 
 def find_generator(network: Network, bus: int, unit: str | None = None) -> int:

@@ -170,7 +170,7 @@ class ContingencyAnalysisResult(OutageStudy):
         if self.base_lost_load_mw:
             say.text("No generator reaches {base_lost_load_mw} of load even before an outage.")
         self.say_assumptions(say)
-        say.note("Every outage was solved by AC power flow, in {sweep_seconds}.")
+        say.note("Each outage had a full AC power flow; together they took {sweep_seconds}.")
 
 
 def _breakdown(counts: OutageCounts) -> str:

@@ -12,7 +12,8 @@ from tieline.grid.check import LIMIT_TOLERANCE_PU, Limit, LimitKind, element_nam
 from tieline.grid.network import Network
 from tieline.grid.opf.result import Optimum, Remedy
 
-_LEAST_WORTH_PER_HOUR = 1e-4
+# Below both, a limit's worth cannot be told from the solver's tolerance.
+_LEAST_WORTH_PER_HOUR, _LEAST_WORTH_SHARE = 5e-3, 5e-8
 
 Element = Annotated[str, Field(description="The element that has the limit.")]
 Unit = Annotated[str, Field(description="Of this row's figures: MVA, MW, Mvar, pu or deg.")]
@@ -77,10 +78,11 @@ def _scale(network: Network, kind: LimitKind) -> _Scale:
 def binding_limits(network: Network, optimum: Optimum) -> Table[BindingLimitRow]:
     """The limits that are reached and that cost something, the dearest first."""
     parts = []
+    least_worth = np.clip(_LEAST_WORTH_SHARE * optimum.cost_per_hour, 1e-4, _LEAST_WORTH_PER_HOUR)
     for kind, limit in limits_at(network, optimum.point).items():
         scale = _scale(network, kind)
         worth = optimum.worth_per_pu[kind] * scale.step / scale.per_pu
-        binds = (limit.margin < LIMIT_TOLERANCE_PU) & (worth > _LEAST_WORTH_PER_HOUR)
+        binds = (limit.margin < LIMIT_TOLERANCE_PU) & (worth > least_worth)
         if kind in (LimitKind.P_MAX, LimitKind.P_MIN):
             binds &= limit.bound != 0  # a unit that is idle is not held back by a limit
         step = f"{scale.step:g} {scale.unit}"

@@ -327,9 +327,9 @@ def _named(
     if pair != (None, None):
         if table != "branches" or pair[0] is None or pair[1] is None:
             raise InputError("from_bus and to_bus go together, and with loading, flow or losses.")
-        return [
-            naming.branch_names(network)[naming.find_branch(network, pair[0], pair[1], circuit)]
-        ]
+        rows = naming.find_branches(network, pair[0], pair[1], circuit)
+        live = [row for row in rows if network.branches.in_service[row]]
+        return list(naming.branch_names(network)[live or rows])
     if not buses or table == "buses":
         return buses or None
     if table == "branches":

@@ -13,9 +13,9 @@ from tieline.capabilities.grid.flow_tables import GridState, stored_point
 from tieline.capabilities.grid.opf import optimal_flow
 from tieline.capabilities.grid.power_flow import PowerFlowResult, power_flow
 from tieline.capabilities.grid.selection import BusNumber, Circuit, Unit
-from tieline.common.errors import AmbiguousError, InputError
+from tieline.common.errors import InputError
 from tieline.grid.flow.solution import PowerFlow, at_set_points_of
-from tieline.grid.naming import find_branch, find_bus, find_generator
+from tieline.grid.naming import find_branches, find_generator
 from tieline.grid.network import Network
 from tieline.grid.security.criteria import Criteria
 from tieline.grid.security.outages import (
@@ -147,26 +147,10 @@ class Element(BaseModel):
 
 def _between(network: Network, one: int, other: int, circuit: str | None) -> Group:
     """The branch that joins two buses or, failing that, the three-winding transformer."""
-    try:
-        return None, [find_branch(network, one, other, circuit)], []
-    except AmbiguousError:
-        raise
-    except InputError:
-        branches = network.branches
-        wound = network.buses.is_star_point[branches.to_bus] & branches.in_service
-        wound &= branches.circuit == circuit if circuit else True
-        at = [
-            branches.to_bus[wound & (branches.from_bus == find_bus(network, bus))]
-            for bus in (one, other)
-        ]
-        stars = np.intersect1d(at[0], at[1])
-        if len(stars) > 1:
-            raise AmbiguousError(
-                f"Several transformers join buses {one} and {other}. Which circuit do you mean?"
-            ) from None
-        if not len(stars):
-            raise
-        return three_winding(network, stars[0])
+    first, *windings = find_branches(network, one, other, circuit)
+    if windings and network.branches.in_service[[first, *windings]].any():
+        return three_winding(network, network.branches.to_bus[first])
+    return None, [first], []
 
 
 def named_outage(network: Network, elements: list[Element]) -> Outages:

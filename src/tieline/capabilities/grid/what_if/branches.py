@@ -18,7 +18,7 @@ from tieline.capabilities.registry import capability
 from tieline.capabilities.vocabulary import edit_phrasings
 from tieline.common.errors import InputError
 from tieline.grid.edits import AddCircuit, ChangeBranch
-from tieline.grid.naming import branch_names, find_branch
+from tieline.grid.naming import branch_names, find_branches
 
 
 def _of_branch(setting: str) -> str:
@@ -102,7 +102,7 @@ def modify_branch(
     """
     one_of(rating_mva=rating_mva, change_mva=rating_change_mva, percent=rating_change_percent)
     network = grid_case(context, case)
-    row, branches = find_branch(network, from_bus, to_bus, circuit), network.branches
+    row, branches = find_branches(network, from_bus, to_bus, circuit)[0], network.branches
     name, old_mva = branch_names(network)[row], branches.rate_a_pu[row] * network.base_mva
     if rating_change_mva is not None or rating_change_percent is not None:
         rating_mva = old_mva * (1 + (rating_change_percent or 0) / 100) + (rating_change_mva or 0)

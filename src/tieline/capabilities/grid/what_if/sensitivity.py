@@ -113,7 +113,7 @@ def _bus_knob(network: Network, parameter: Parameter, bus: int, unit: str | None
 
 
 def _branch_knob(network: Network, parameter: Parameter, edit: edits.ChangeBranch) -> _Knob:
-    row = naming.find_branch(network, edit.from_bus, edit.to_bus, edit.circuit)
+    row = naming.find_branches(network, edit.from_bus, edit.to_bus, edit.circuit)[0]
     setting, unit = ("rating", "MVA") if parameter == "rating_mva" else ("tap", "pu")
     return _Knob(
         f"the {setting} of {naming.branch_names(network)[row]}",

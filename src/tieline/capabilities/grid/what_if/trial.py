@@ -40,9 +40,9 @@ class WhatIf(Comparison):
         elif self.before_status != self.status:
             say.finding(f"{opening} the {{analysis}} solves; before, it was {{before_status}}.")
         else:
-            say.finding(f"{opening} {self.headline()}.")
-        if self.cut_off_mw > 0:
-            say.text("That cuts off {cut_off_mw} of load, which is no longer served or paid for.")
+            # Load that is not served costs nothing, which must not pass for a saving.
+            cut_off = " {cut_off_mw} of load is cut off, and without it" * (self.cut_off_mw > 0)
+            say.finding(f"{opening}{cut_off} {self.headline()}.")
         if self.assumption:
             say.text("{assumption}")
         self.show_details(say)
