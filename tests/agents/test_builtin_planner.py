@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tieline.agents.builtin.focus import Focus
-from tieline.agents.builtin.matcher import UNUSED, Matcher, phrases_of
+from tieline.agents.builtin.matcher import UNUSED, Matcher
 from tieline.agents.builtin.patterns import Group, Slot, alternatives
 from tieline.agents.builtin.planner import plan
 from tieline.capabilities.registry import all_capabilities
@@ -31,7 +31,7 @@ def test_an_example_is_read_as_its_capability(capability, example):
 @pytest.mark.parametrize("capability", CAPABILITIES, ids=lambda each: each.name)
 def test_every_slot_is_an_argument(capability):
     matcher, seen = Matcher(capability, [], set()), set()
-    groups = [(phrase, ()) for phrase in phrases_of(capability)]
+    groups = [(phrase, ()) for phrase in (*capability.phrasings, *capability.options)]
     for text, scope in groups:
         for node in (node for sequence in alternatives(text) for node in sequence):
             if isinstance(node, Slot) and node.name != UNUSED:

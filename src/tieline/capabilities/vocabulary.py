@@ -299,14 +299,14 @@ PARTS = {
 
 def edit_phrasings(commands: Sequence[str], suppositions: Sequence[str] = ()) -> list[str]:
     """A command may be made or only tried. A statement is an edit only as a supposition."""
-    made, supposed = " | ".join(commands), " | ".join([*commands, *suppositions])
+    made, stated = " | ".join(commands), " | ".join(suppositions)
+    supposed = f"({made}) | ({stated})" if suppositions else made
     ending = "[<at_once>] [<outcome>]"
     phrasings = [
         f"[<for_how_long>] ({made}) {ending} [<for_how_long>]",
-        f"([<not_kept>] <trial> ({supposed}) {ending} | <try_out> ({supposed}) <pays>)"
-        " [<not_kept>]",
+        f"[<not_kept>] <trial> ({supposed}) {ending} [<not_kept>]",
+        f"<try_out> ({supposed}) <pays> [<not_kept>]",
     ]
     if suppositions:
-        stated = " | ".join(suppositions)
         phrasings.append(f"({stated}) ({{keep=too}} {ending} | <impact> {{keep=false}})")
     return phrasings

@@ -1,9 +1,18 @@
 """Matching one capability's phrasings against a stretch of a request."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from tieline.agents.builtin.patterns import Group, Node, Slot, Word, alternatives, words_in
+from tieline.agents.builtin.patterns import (
+    Group,
+    Node,
+    Slot,
+    Word,
+    alternatives,
+    required_words,
+    words_in,
+)
 from tieline.agents.builtin.slots import SLOT_WORDS, inner_type, read_slot, takes_words
 from tieline.agents.builtin.words import CONNECTOR_FORMS, PASSED_FORMS, QUESTION_FORMS, Token
 from tieline.capabilities.registry import Capability
@@ -41,8 +50,10 @@ def _option_phrases(capability: Capability) -> list[str]:
     return [*capability.options, *shared, "<aside>"]
 
 
-def phrases_of(capability: Capability) -> list[str]:
-    return [*capability.phrasings, *_option_phrases(capability)]
+def words_of(capability: Capability) -> frozenset[str]:
+    return words_in(" ".join(capability.phrasings)) | words_in(
+        " ".join(_option_phrases(capability))
+    )
 
 
 class Matcher:
@@ -51,25 +62,36 @@ class Matcher:
         self._tokens = tokens
         self._known = known
         self._options = _option_phrases(capability)
-        self._option_words = SLOT_WORDS.union(PASSED_FORMS, *map(words_in, self._options))
-        # A name, such as a reservoir's, may happen to be a word of some other phrasing.
-        self._spare_words = sum(
-            takes_words(name, inner_type(parameter.annotation)[0])
-            for name, parameter in capability.parameters.items()
-        ) + ("table" in capability.parameters)
+        self._forms = {token.form for token in tokens}
+        self._matched: dict[tuple[str, int, tuple[str, ...], bool], list[Partial]] = {}
         self._asides: dict[int, list[Partial]] = {}
         self._in_option = False
 
     def matches(self, start: int) -> Iterator[Match]:
         # Most phrasings lack some word of the request, which rules them out at little cost.
-        needed = self._needed_words(start) - self._option_words
+        needed = self._needed_words(start) - words_in(" ".join(self._options))
+        if not self._can_meet(needed, " ".join(self.capability.phrasings)):
+            return
         for phrasing in self.capability.phrasings:
-            if len(needed - words_in(phrasing)) > self._spare_words:
+            if not self._can_meet(needed, phrasing):
                 continue
             for found in self._match(Group(phrasing), [Partial(start, (), 0)], ()):
                 for whole in self._skip(found) if found.end > start else ():
                     if (arguments := self._arguments(whole.bindings)) is not None:
                         yield Match(whole.end, arguments, whole.words, whole.loose)
+
+    def _can_meet(self, needed: set[str], text: str) -> bool:
+        missing = needed - words_in(text)
+        return not missing or len(missing) <= self._spare_words
+
+    @cached_property
+    def _spare_words(self) -> int:
+        """A name, such as a reservoir's, may happen to be a word of some other phrasing."""
+        parameters = self.capability.parameters
+        return ("table" in parameters) + sum(
+            takes_words(name, inner_type(parameter.annotation)[0])
+            for name, parameter in parameters.items()
+        )
 
     def _needed_words(self, start: int) -> set[str]:
         """The known words up to the first place where a clause could end."""
@@ -80,12 +102,14 @@ class Matcher:
             joined = token.attached or any(t.attached for t in self._tokens[position + 1 :][:1])
             if token.kind == "word" and token.form in self._known and not joined:
                 words.add(token.form)
-        return words
+        return words - PASSED_FORMS - SLOT_WORDS
 
     def _match(self, node: Node, partials: list[Partial], scope: tuple[str, ...]) -> list[Partial]:
         if isinstance(node, Slot) and node.fixed is not None:
             return [_bind(each, (*scope, *node.name.split(".")), node.fixed) for each in partials]
         found = [] if isinstance(node, Slot) or not node.optional else list(partials)
+        if isinstance(node, Word) and node.form not in self._forms:
+            return found
         if not isinstance(node, Group):
             for partial in partials:
                 for at in self._skip(partial):
@@ -108,14 +132,27 @@ class Matcher:
     def _match_once(
         self, text: str, partials: list[Partial], scope: tuple[str, ...]
     ) -> list[Partial]:
-        found = []
-        for sequence in alternatives(text):
-            reached = partials
-            for node in sequence:
-                if not (reached := self._match(node, reached, scope)):
-                    break
-            found += reached
-        return found
+        return [
+            _joined(partial, rest)
+            for partial in partials
+            for rest in self._match_at(text, partial.end, scope)
+        ]
+
+    def _match_at(self, text: str, start: int, scope: tuple[str, ...]) -> list[Partial]:
+        """Phrasings share their parts, so each is matched once at a place."""
+        key = text, start, scope, self._in_option
+        if key not in self._matched:
+            found = []
+            for sequence in alternatives(text):
+                if not self._forms.issuperset(required_words(sequence)):
+                    continue
+                reached = [Partial(start, (), 0)]
+                for node in sequence:
+                    if not (reached := self._match(node, reached, scope)):
+                        break
+                found += reached
+            self._matched[key] = found
+        return self._matched[key]
 
     def _read(self, node: Word | Slot, at: Partial, scope: tuple[str, ...]) -> list[Partial]:
         if isinstance(node, Word):

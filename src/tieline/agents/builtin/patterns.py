@@ -56,6 +56,10 @@ def alternatives(text: str) -> list[list[Node]]:
     return sequences
 
 
+def required_words(sequence: list[Node]) -> list[str]:
+    return [node.form for node in sequence if isinstance(node, Word) and not node.optional]
+
+
 def _past_closing(text: str, opening: int) -> int:
     depth = 0
     for found in _BRACKET.finditer(text, opening):
@@ -83,6 +87,12 @@ def _node(piece: str) -> Node:
 def words_in(phrasing: str) -> frozenset[str]:
     """The words that a phrasing can meet."""
     pieces = set(phrasing.translate(_AS_SPACES).split())
-    nodes = [_node(piece) for piece in pieces]
-    parts = (words_in(node.text) for node in nodes if isinstance(node, Group))
-    return frozenset(node.form for node in nodes if isinstance(node, Word)).union(*parts)
+    return frozenset().union(*map(_words_of_piece, pieces))
+
+
+@cache
+def _words_of_piece(piece: str) -> frozenset[str]:
+    node = _node(piece)
+    if isinstance(node, Group):
+        return words_in(node.text)
+    return frozenset([node.form] if isinstance(node, Word) else [])

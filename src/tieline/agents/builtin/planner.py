@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 from tieline.agents.builtin.ellipsis import names_element, openings, with_ending_repeated
 from tieline.agents.builtin.focus import Focus, suits_case
-from tieline.agents.builtin.matcher import Matcher, phrases_of
-from tieline.agents.builtin.patterns import words_in
+from tieline.agents.builtin.matcher import Matcher, words_of
 from tieline.agents.builtin.sequence import SUPPOSED_TOO, Clause, steps_of
 from tieline.agents.builtin.slots import SLOT_WORDS, UNIT_WORDS
 from tieline.agents.builtin.words import (
@@ -89,7 +88,7 @@ class _Reader:
         self._capabilities = capabilities
         words: dict[bool, set[str]] = {False: set(), True: set()}
         for each in capabilities:
-            words[each.area == "hydro"].update(*map(words_in, phrases_of(each)))
+            words[each.area == "hydro"].update(words_of(each))
         self._field_words = {"grid": words[False], "hydro": words[True]}
         self.known = _IDLE.union(PASSED_FORMS, SLOT_WORDS, *words.values())
 

@@ -70,7 +70,7 @@ def takes_words(name: str, kind: Any) -> bool:
     """Whether the value of this argument can be a word of the language."""
     if name == "case" or name.endswith(("path", "file", "result_id", "circuit", "unit")):
         return False
-    return kind not in (int, float, bool)
+    return kind is str or get_origin(kind) is Literal or name == "where"
 
 
 def read_slot(
