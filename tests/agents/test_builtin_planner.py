@@ -88,6 +88,95 @@ def test_reading(text, steps):
     assert read(text) == steps
 
 
+def outage(from_bus, to_bus):
+    return ("analyze_specific_contingency", {"from_bus": from_bus, "to_bus": to_bus})
+
+
+def look_up(quantity, **arguments):
+    return ("look_up_quantity", {"quantity": quantity, **arguments})
+
+
+OPEN_BOTH = [branch(1, 2, in_service=False), branch(2, 3, in_service=False)]
+WORDINGS = {
+    "opf ieee118 | solve the 118-bus system | Hi! Could you optimise IEEE 118, please?"
+    " | run optmal power flwo on ieee118 | run an OPF on IEEE 118 and tell me the cost"
+    " | What's the cheapest way to dispatch the IEEE 118 bus system?": [
+        ("solve_acopf_case", {"case": "ieee118"})
+    ],
+    "bus 10 load = 50 MW | make bus 10's demand 50 MW | Bus 10 should draw 50 MW"
+    " | bump bus 10 up from 20 to 50 MW | change Pd at bus 10 to 50": [load(bus=10, p_mw=50)],
+    "which single outage hurts the most? | any contingencies that fail to converge?"
+    " | re-run the N-1 | how many contingencies cause violations?": [
+        ("run_n1_contingency_analysis", {})
+    ],
+    "how much more would it cost without line 37-40? | cost of losing line 37-40"
+    " | what would the cost be with 37-40 out? | Open 37-40. Don't keep it.": [
+        branch(37, 40, in_service=False, keep=False)
+    ],
+    "trip line 6-2 | the loss of 6-2 | outage of line 6-2, any overloads?"
+    " | 6-2 trip, post-contingency voltages | can we ride through losing 6-2?": [outage(6, 2)],
+    "losses on 3-4": [look_up("losses", from_bus=3, to_bus=4)],
+    "open 1-2 and 2-3 | take lines 1-2 and 2-3 out of service | 1. open 1-2 2. open 2-3": OPEN_BOTH,
+    "what if we open 1-2 and 2-3 | what if 1-2 is out and 2-3 is out": [
+        *OPEN_BOTH,
+        ("undo", {"steps": 2}),
+    ],
+    "remove line 1-2 and the generator at bus 3": [
+        branch(1, 2, in_service=False),
+        ("modify_generator", {"bus": 3, "in_service": False}),
+    ],
+    "add 10 MW at bus 14, tell me the price there": [
+        load(bus=14, change_mw=10),
+        look_up("price", bus=14),
+    ],
+    "try 10 MW more at bus 14, what's the price there": [
+        load(bus=14, change_mw=10),
+        look_up("price", bus=14),
+        ("undo", {"steps": 1}),
+    ],
+    "voltage and price at bus 5": [look_up("voltage", buses=[5]), look_up("price", buses=[5])],
+    "Analyse the outage of 8-5 and tell me how to relieve it": [
+        outage(8, 5),
+        ("propose_remedies", {"from_bus": 8, "to_bus": 5}),
+    ],
+    "take gen 2 offline, then put it back": [
+        ("modify_generator", {"bus": 2, "in_service": state}) for state in (False, True)
+    ],
+    "run the power flow and the DC power flow and compare them": [
+        ("solve_base_case", {}),
+        ("solve_base_case", {"dc": True}),
+        ("compare_results", {}),
+    ],
+    "do the SCOPF and then verify it with a full N-1": [
+        ("solve_secure_dispatch", {}),
+        ("run_n1_contingency_analysis", {"base": "secure"}),
+    ],
+    "Export case14 to a.m": [("export_case", {"case": "case14", "path": "a.m"})],
+    "run N-1 and save the results to out.csv": [
+        ("run_n1_contingency_analysis", {}),
+        ("export_table", {"table": "outages", "path": "out.csv"}),
+    ],
+    "sin4 sddp 50 iters w/ highs": [
+        ("train_sddp_policy", {"case": "sin4", "iterations": 50, "solver": "highs"})
+    ],
+    "what if inflows are 80% of normal": [("scale_inflows", {"to_percent": 80, "keep": False})],
+    "double the N-SECO link": [
+        (
+            "change_area_link",
+            {"from_area": "N", "to_area": "SECO", "both_ways": True, "change_percent": 100},
+        )
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "steps"),
+    [(text, steps) for texts, steps in WORDINGS.items() for text in texts.split(" | ")],
+)
+def test_other_words_for_the_same(text, steps):
+    assert read(text) == steps
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -109,6 +198,22 @@ def test_reading(text, steps):
         "run a short circuit study at bus 4",
         "open that line",
         "what if we open line 1-2? Run N-1.",
+        "try opening line 1-2. What is the voltage at bus 5?",
+        "trip line 4-5 and run a power flow",
+        "what if we lose 1-2, what is the voltage at bus 5",
+        "run OPF and N-1 and compare them",
+        "set the load to 50 MW",
+        "increase the wind by 10%",
+        "did we remove the generator at bus 3",
+        "bus 3 load = 50 MW?",
+        "gen 1 costs 10% more",
+        "line 1-2 has a 200 MVA rating",
+        "add 10 MW at bus 14, then take it out",
+        "what is undo",
+        "what is an LMP?",
+        "run a DC OPF",
+        "add a 50 MW generator at bus 5",
+        pytest.param("opf, " * 60, id="too many parts"),
     ],
 )
 def test_what_is_not_wholly_understood_is_questioned(text):
@@ -119,6 +224,8 @@ def test_what_is_not_wholly_understood_is_questioned(text):
 def test_words_of_both_fields_go_to_the_one_at_hand():
     assert read("increase demand by 5%")[0][0] == "scale_loads"
     assert read("increase demand by 5%", subject="hydro")[0][0] == "change_area_demand"
+    assert read("describe the case")[0][0] == "get_network_status"
+    assert read("describe the case", subject="hydro")[0][0] == "get_hydro_status"
 
 
 def test_that_line_is_the_last_one_named():

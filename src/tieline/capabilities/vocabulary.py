@@ -26,7 +26,7 @@ MODIFIERS = frozenset(
 QUESTION_FILLERS = frozenset(
     """
     do does did would will was were been being has have had got i we you i'm we're we've any some
-    how much many about whether still already check calculate evaluate identify determine run look
+    how much many about whether still check calculate evaluate identify determine run look
     know result
     """.split()  # noqa: SIM905
 )
@@ -43,7 +43,8 @@ COURTESIES = re.split(
     | out of curiosity | out of interest | quick question | by the way | let's | lets | let us
     | let me | go ahead and | thank you | many thanks | good morning | good afternoon
     | good evening | right now | at the moment | as it stands | look like | looks like
-    | when you get a chance | if you can | if possible | for me | take a look at | have a look at
+    | when you get a chance | if you can | if possible | for me | take a look at
+    | take a closer look at | have a look at
     | hi there | hello there | hey there | help me | i'm interested in
     | i'd love to | we need | we want | we'd like | any idea | any chance you could | go ahead
     | i lost track | i forgot | i forget | one more thing | one more time | once more | as usual
@@ -81,6 +82,7 @@ REWORDINGS = {
     "opf": "optimal power flow | optimal load flow | optimal power - flow | optimal powerflow"
     " | optimum power flow",
     "halve": "cut in half",
+    "rerate": "re - rate",
     "n-1": "n minus 1 | n minus one",
 }
 
@@ -117,6 +119,7 @@ SYNONYMS = {
     "circuit": "ckt cct",
     "generator": "gen machine genset condenser",
     "load": "demand consumption",
+    "cmo": "pld",
     "inflow": "ena streamflow hydrology",
     "area": "subsystem submarket region zone",
     "iteration": "iter",
@@ -251,13 +254,16 @@ PARTS = {
     " (would | does | will) change (if | when) | worth | happen [to <figure>] (when"
     " | with)) {keep=false} [i | we | you] [were to] | how <figure> look (with | if"
     " | when) {keep=false} | ([more | extra] cost | worth) (to | if | when)"
-    " {keep=false} [i | we] | [more | extra] cost {keep=false}",
+    " {keep=false} [i | we] | [more | extra] cost {keep=false} | would <figure> (if"
+    " | with | when) {keep=false} [i | we] | (can | could) (handle | accommodate"
+    " | supply | serve) {keep=false}",
     "figure": "[total | generation | operating | production | expected | hourly] (cost | loss"
     " | dispatch | price | lmp | voltage | congestion | thing)",
     "outcome": "[and | then | .] (solve [again!] | run [again!] | optimize | update case)"
     " | [and] (before and after | compare [cost | results]) | [and] compare (with"
     " | to | against) (previous | last | before) [solution | result | one] | <impact>"
-    " | [. | and] (whether | if) help",
+    " | [. | and] (whether | if) help | and (whether | if) <figure> (improve | change"
+    " | drop | fall | rise)",
     "for_how_long": "<not_kept> {keep=false} | (and (keep | leave) [change | open | out | way]"
     " | permanently | for! good!) {keep=true}",
     "try_out": "(would | does | will | could | can | is! | whether | what!) {keep=false}",

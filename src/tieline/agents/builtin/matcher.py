@@ -22,6 +22,7 @@ _SHARED_OPTIONS = {
     "case": "[using | with] [case | file] {case} [[-] bus] [test] [case | file | model]",
     "costs_file": "(using | with) [generator] costs [table | file] [from] {costs_file}",
 }
+_LONGEST_ASIDE = 40  # tokens of options and fillers in a row
 _MOST_FILLERS = 12  # in a row
 UNUSED = "_"  # the slot for a number that sets nothing: the 40 of "from 40 to 50 MW"
 _NEW_ITEM = object()
@@ -201,9 +202,11 @@ class Matcher:
                 self._past_fillers(start)
                 + [
                     _joined(option, rest)
-                    for option in options
+                    for option in _closest(options)
                     for rest in self._asides_from(option.end)
-                    if not dict(option.bindings).keys() & dict(rest.bindings).keys()
+                    if rest.end - start <= _LONGEST_ASIDE
+                    and (option.bindings or not rest.words or rest.bindings)
+                    and not dict(option.bindings).keys() & dict(rest.bindings).keys()
                 ]
             )
         return self._asides[start]

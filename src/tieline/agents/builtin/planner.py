@@ -1,5 +1,6 @@
 """From a request to a plan. Every word but the fillers must be accounted for, or it asks."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -21,8 +22,12 @@ from tieline.capabilities.registry import Capability, all_capabilities
 from tieline.common.errors import AmbiguousError
 
 MOST_TOKENS = 400
+MOST_PARTS = 50
 _IDLE = FILLER_FORMS | CONNECTOR_FORMS
 _ASKING = {"is", "are", "what", "whats", "which", "where"}
+_DEFINITION = re.compile(
+    r"\s*what(?:'s| is) (?:an? [\w-]+(?: \w+)?|sddp|(?:ac|sc)?opf|n-1)\W*", re.IGNORECASE
+)
 _SENTENCE_ENDS = {".", "?", "!", ";"}
 _LONGEST_SHORTENED = 24  # tokens
 
@@ -63,6 +68,8 @@ def plan(request: str, focus: Focus | None = None) -> list[Step]:
     tokens, focus = tokenize(request), focus or Focus()
     if len(tokens) > MOST_TOKENS:
         raise AmbiguousError(f"That is over {MOST_TOKENS} words. Can you ask it in parts?")
+    if _DEFINITION.fullmatch(request):
+        raise AmbiguousError("I run studies, and define no terms. What would you like computed?")
     capabilities = [each for each in all_capabilities().values() if each.phrasings]
     reader = _Reader(capabilities)
     tokens = correct_spelling(tokens, reader.known)
@@ -99,6 +106,8 @@ class _Reader:
         for start in range(len(tokens)):
             if start not in readings:
                 continue
+            if len(readings) > MOST_PARTS:
+                raise AmbiguousError(f"That has over {MOST_PARTS} parts. Can you ask it in pieces?")
             opening = _past_connectors(tokens, start)
             found = self._shortened(tokens, opening, readings[start][0].clauses)
             for clause, words, following in found or _clauses(tokens, opening, matchers):

@@ -44,7 +44,18 @@ _BUILTIN_CASE = re.compile(r"(ieee|case|sin)-? ?(\d+)", re.IGNORECASE)
 _IEEE_SIZES = ("14", "30", "57", "118", "300")
 _SYSTEMS = {"system", "case", "network", "grid", "test"}
 _LONGEST_NAME_WORDS = 3
-_TABLE_TAILS = {"flow", "voltage", "value", "limit", "result", "price", "loading", "cost"}
+_TABLE_TAILS = {
+    "flow",
+    "voltage",
+    "value",
+    "limit",
+    "result",
+    "price",
+    "loading",
+    "cost",
+    "dispatch",
+    "output",
+}
 _GRID_ELEMENTS = {"bus", "line", "transformer", "generator"}
 _NEVER_NAMES = {
     *CONNECTOR_FORMS,

@@ -194,7 +194,7 @@ class ExportedCase(Result):
         " | (solved | optimal | optimized | opf) {solution=opf}"
         " | (power | load) flow {solution=flow}]"
         " [solution | {case}] [with edits] [(as | to | in!) matpower [format | file]] [to | as"
-        " | into] [file] {path}"
+        " | into | called | named] [file] {path}"
     ],
     examples=["Export the case to edited.m", "Save the solved case as solved.m"],
 )

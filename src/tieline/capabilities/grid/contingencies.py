@@ -51,7 +51,7 @@ _SCOPE = (
 SCOPE_OPTION = (
     f"(for! | on! | of! | only | with | just!) [all | only | every] {_SCOPE} [outage]"
     f" [only] | {_SCOPE} [outage] only | [including | with] [both] (line and generator"
-    " | generator and line) [outage]"
+    f" | generator and line) [outage] | including generator [outage]"
 )
 _KIND = f"[n-1 | single] [{_SCOPE}] <outages>"
 _HARM = (
@@ -217,7 +217,7 @@ def _nothing_swept(status: str) -> dict[str, Any]:
         " [(and <outage:first>)+] [out | first | as (first | initial) (<outages> | one)]",
         f"[<run>] (n-1 | contingency) [{_STUDY}] (after | following) <outage:first>",
         "[<worst>] (second | next) <outages> (after | following | with) <outage:first> [out]",
-        "(with | given) <element:first> out [maintenance] ([<worst>] (second | next)"
+        "(with | given) <element:first> [already] out [maintenance] ([<worst>] (second | next)"
         " [<worst>] <outages> | [<run>] n-1-1)",
     ],
     options=CRITERIA_OPTIONS,

@@ -158,7 +158,7 @@ _WORDS = {
     "price": "[bus | nodal | locational] ([marginal | energy] price | lmp | marginal cost"
     " | lambda)",
     "load": "load",
-    "loading": "[line | transformer] (loading | utilization | utilisation)",
+    "loading": "[line | % | thermal] (loading | utilization | utilisation | headroom | congestion)",
     "flow": "[line | transformer] [mw | active | real | reactive | mvar] (flow | flowing) |"
     " (mw | p) and (mvar | q) [flow]",
     "losses": "[total | mw | active | real] [power] [transmission | line] loss [mw]"
@@ -172,7 +172,7 @@ _HIGHEST = (
 )
 _LOWEST = "(lowest | smallest | minimum | bottom | least | low) {order=lowest}"
 _ORDER = f"([top] [{{count}}] ({_HIGHEST} | {_LOWEST}) [{{count}}])"
-_ELEMENTS = "(bus | line | transformer | generator | unit)"
+_ELEMENTS = "(bus | line | generator | unit)"
 _BUSES = "(bus [number] {buses} [([and] [bus] {buses})+])"
 _GIVES = "(produce | generate | put out | supply | deliver | dispatched | run at!)"
 _PLACES = {
@@ -198,15 +198,14 @@ def _phrasings() -> list[str]:
             f"{_ORDER} {_ELEMENTS} by {words}",
             f"[any | all] [{_ELEMENTS} [with | has | have]] {words} {_THRESHOLD}",
             f"all {{count=1000}} {words} | {words} ((all | every | each | per"
-            f" | by) {_ELEMENTS} | everywhere) {{count=1000}}",
+            f" | by) {_ELEMENTS} | of! generator | everywhere) {{count=1000}}",
             f"(rank | sort) {_ELEMENTS} by {words}",
             *([words] if name != "load" else []),
         ]
     loaded = "[heavily | highly] (loaded | congested | stressed) {quantity=loading}"
     return [
         *phrasings,
-        f"[{{count}}] (line | transformer) {_ORDER} {loaded} | {_ORDER} {loaded} (line"
-        f" | transformer)",
+        f"[{{count}}] line {_ORDER} {loaded} | {_ORDER} {loaded} (line | element)",
         "[top] [{count}] (busiest | heaviest) [loaded] line {quantity=loading}",
         f"how {loaded} <branch>",
         "(line | transformer | anything) [loaded] (above | over | > | more than) {above} %"
@@ -215,8 +214,10 @@ def _phrasings() -> list[str]:
         " | anything) (overloaded | (over | above | exceed) (limit | rating))"
         " | thermal violation) {above=100.1} {quantity=loading}",
         f"[any] bus {_THRESHOLD} pu {{quantity=voltage}}",
-        "[{count}] (most expensive | dearest) bus {quantity=price}",
-        "[{count}] cheapest bus {quantity=price} {order=lowest}",
+        "[{count}] ((most expensive | dearest) bus | (power | energy"
+        " | bus) most expensive) {quantity=price}",
+        "[{count}] (cheapest bus | (power | energy | bus) cheapest) {quantity=price}"
+        " {order=lowest}",
         f"[power | mw] <generator> {_GIVES} {{quantity=output}}",
         "(<generator> (pg | mw) | (pg | mw) <generator>) {quantity=output}",
         f"(mvar | vars | reactive power) <generator> ({_GIVES}"
@@ -230,7 +231,7 @@ def _phrasings() -> list[str]:
         "(worst | weakest) [bus] voltage {quantity=voltage}",
         "(mw | power | mva) <branch> {quantity=flow} | how close <branch> to (limit"
         " | rating) {quantity=loading}",
-        "(congestion | line (near | close to | closest to) (limit | rating)) {quantity=loading}",
+        "line (near | close to | closest to) (limit | rating) {quantity=loading}",
         "[power | mw] <bus> (draw | consume) {quantity=load}",
         "([thermal] (rating | limit | capacity) <branch> | <branch> (rating | limit"
         " | capacity)) {quantity=loading}",
@@ -240,6 +241,7 @@ def _phrasings() -> list[str]:
         f"(generator | unit) {_GIVES} {_ORDER} {{quantity=output}}",
         "(all | list! | show!) ((generator | unit) {quantity=output}"
         " | line {quantity=flow} | bus {quantity=voltage}) {count=1000}",
+        "bus (above {above} | below {below} | under {below}) {quantity=voltage}",
     ]
 
 

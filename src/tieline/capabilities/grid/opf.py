@@ -35,6 +35,7 @@ from tieline.grid.opf.result import Solver
     ],
     options=[
         "[with | using | use | by | via] [solver] {solver} [solver]",
+        "(and | . | ?) [voltage | limit] violation",
     ],
     examples=[
         "Solve IEEE 118",

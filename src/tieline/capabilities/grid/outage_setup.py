@@ -66,6 +66,7 @@ CRITERIA_OPTIONS = [
     "(from | with | using | starting from | at!) ((file | file's) [own] [setpoint"
     " | dispatch] | setpoint) [(rather than | instead | not) <opf>] {base=file}",
     "(from | using | starting from) <opf> [solution | dispatch] {base=opf}",
+    "(from | with | using | at!) (setpoint | dispatch) (in! | of! | from) file {base=file}",
 ]
 
 

@@ -140,7 +140,8 @@ class PowerFlowResult(GridState):
         "[<run>] [base] [ac | nr | newton [raphson]] (<pf> | acpf) [study | analysis"
         " | solution] [converge | solve]",
         "[<run>] ((dc | linearized [dc]) (<pf> | flow | approximation) | dcpf | dclf) {dc=true}",
-        "<run> (base case | [ac] flow) | converge [<pf>]",
+        "<run> (base case | [ac] flow) | converge [<pf>] | base case (violation | within limit)",
+        "[voltage | limit] violation base case",
     ],
     options=[
         "<no_q_limits> {q_limits=false}",
@@ -148,6 +149,7 @@ class PowerFlowResult(GridState):
         "[with | using | from] [file | file's] [own] setpoint",
         "[with | using | by] (newton [raphson] | nr)",
         "(no | without) (optimization | optimisation | opf | redispatch)",
+        "(and | . | ?) [voltage | limit] violation",
     ],
     examples=[
         "Run a power flow on case14",

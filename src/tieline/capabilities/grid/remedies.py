@@ -42,7 +42,7 @@ _MEASURES: dict[Means, list[Measure]] = {
 
 _PROPOSE = "(propose | suggest | recommend | <run> | any | best | cheapest)"
 _REMEDY = (
-    "(remedy | fix | mitigation [measure | option | strategy | plan] | operator action"
+    "(remedy | fix | mitigation [measure | option | strategy | plan] | operator action | option"
     " | countermeasure | (corrective | remedial) (action | measure))"
 )
 _FIX = (
@@ -88,6 +88,8 @@ _ONE_KIND = (
         f"(can | could | would | does) redispatch (help | {_FIX}) {{means=redispatch}} {_AFTER}",
         f"(can | could | would | does) opening line (help | {_FIX}) {{means=switching}} {_AFTER}",
         f"{_ONE_KIND} [can | could | to] {_FIX} [overload | violation] {_AFTER}",
+        f"(can | could | would) (capacitor | reactive support) (help [with] | {_FIX})"
+        f" {{means=reactive}} {_AFTER}",
     ],
     options=CRITERIA_OPTIONS,
     examples=[

@@ -121,6 +121,8 @@ class SecurityComparison(SecurityFields):
         "([n-1] security | n-1 | [operating] <secured>) cost | [more | extra] cost to"
         " [make] <secured>",
         f"more [expensive] {_SECURE} [cost] [than {_PLAIN}]",
+        f"[<run>] {_SECURE} and compare (with | to | against) {_PLAIN}",
+        f"[<run>] {_PLAIN} and compare (with | to | against) {_SECURE}",
     ],
     options=_OPTIONS,
     examples=[

@@ -106,6 +106,7 @@ _COUNTED = "(buses | generators | units | lines | transformers | loads | areas |
         f"number {_COUNTED} [([and] {_COUNTED})+]",
         f"(overview | summary | describe | summarize) ({_COUNTED} | [and] total (load"
         f" | capacity) | and {_COUNTED})+",
+        "in! case",
     ],
     examples=["Show the network status", "Load case57"],
 )

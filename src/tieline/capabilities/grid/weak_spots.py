@@ -182,6 +182,7 @@ def _firm(table: Table[Any]) -> int:
         " | weakness | most vulnerable",
         "(line | element | corridor | bus) ((overloaded | violate | stressed) most (often"
         " | frequently) | weakest | most (vulnerable | critical))",
+        "(new line | reinforcement | upgrade) help most",
     ],
     examples=["Identify critical elements for reinforcement", "Where are the weak spots?"],
 )

@@ -156,6 +156,8 @@ _POLICY = (
         f"(far | gap | difference) [between] [{_POLICY}] (from | to | and) {_POLICY}",
         "value perfect (information | foresight) | evpi",
         f"{phrases.SDDP} worth [while]",
+        f"(value | benefit | advantage | saving | gain) [from] {_POLICY} (over | versus"
+        f" | against) {_POLICY}",
     ],
     options=[*phrases.TRAINING, phrases.SAMPLES, phrases.HISTORY, "[with | using] seed {seed}"],
     examples=["Compare myopic operation with SDDP"],

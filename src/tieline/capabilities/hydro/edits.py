@@ -29,12 +29,13 @@ Amount = Annotated[float, Field(ge=0, le=MAX_MAGNITUDE)]
 def _commands(thing: str, *slots: str) -> list[str]:
     """Raising and lowering something by an amount, which fills one of the slots."""
     return [
-        f"(<{verb}> {thing} by | {thing} {signed}) {{{sign}{slot}}}"
+        f"(<{verb}> {thing} {by} | {thing} {signed}) {{{sign}{slot}}}"
         for verb, signed, sign in (
             ("raise", "(plus | up [by])", ""),
             ("lower", "(minus | down [by])", "-"),
         )
         for slot in slots
+        for by in ["[by]" if slot.endswith("percent") else "by"]
     ]
 
 
@@ -112,7 +113,7 @@ _DEMAND = f"([all | total | {HYDRO}] demand [[area] {{area}}] | {{area}} demand)
         ],
         [*_suppositions(_DEMAND, "change_percent", "change_mw"), f"{_DEMAND} <is> {{demand_mw}}"],
     ),
-    options=["in! [area] {area}", "(every | each | all) month"],
+    options=["in! [area] {area}", "(every | each | all) (month | area)"],
     examples=["Increase the demand in SUL by 10%"],
 )
 def change_area_demand(
@@ -130,9 +131,9 @@ def change_area_demand(
 
 
 _LEVEL = "((initial | starting | opening) [reservoir] (storage | level | volume) | storage)"
-_STORAGE = f"({_LEVEL} [[reservoir] {{reservoir}}] | {{reservoir}} {_LEVEL})"
+_STORAGE = f"({_LEVEL} [[reservoir] {{reservoir}} | all reservoirs] | {{reservoir}} {_LEVEL})"
 _FULL = (
-    "({full_percent} [full | capacity] | {storage_gwh} | half full {full_percent=50}"
+    "({full_percent} [full | capacity | storage] | {storage_gwh} | half full {full_percent=50}"
     " | full {full_percent=100} | empty {full_percent=0})"
 )
 
@@ -149,7 +150,7 @@ _FULL = (
         ],
         [
             f"{_STORAGE} [<is>] [only] {_FULL}",
-            f"([all] reservoirs | [reservoir] {{reservoir}} [reservoir]) (start | begin)"
+            f"([all] reservoirs | [reservoir] {{reservoir}} [reservoir]) (start | begin) [year]"
             f" [with] [only] {_FULL}",
             *_suppositions(_STORAGE, "change_percent", "change_gwh"),
         ],
@@ -252,7 +253,8 @@ def add_thermal_block(
 
 
 _ENDS = (
-    "([from] {from_area} (to | ,!) {to_area} | between {from_area} and {to_area} {both_ways=true})"
+    "([from] {from_area} (to | ,! {both_ways=true}) {to_area}"
+    " | between {from_area} and {to_area} {both_ways=true})"
 )
 _WAY = (
     "(link | interconnection | interconnector | exchange | transfer | interchange | export"
@@ -275,6 +277,7 @@ BothWays = Annotated[bool, Field(description="The opposite direction too.")]
             f"double {_LINK} {{change_percent=100}} | halve {_LINK} {{change_percent=-50}}",
             f"(<switch_off> | lose | trip | open) {_LINK} {{max_mw=0}}",
             f"take {_LINK} <out> {{max_mw=0}}",
+            f"(cut | decrease) {_LINK} (by | in!) half {{change_percent=-50}}",
         ],
         [
             f"{_LINK} ([<is>] (<out> | unavailable | removed) | <fails>) {{max_mw=0}}",

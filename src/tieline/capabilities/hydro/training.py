@@ -118,6 +118,8 @@ class SddpResult(HydroResult):
         f"(train | solve | optimize) [operation | schedule] | {phrases.SDDP} (converge"
         " | convergence)",
         f"[{phrases.SDDP}] lower bound [{phrases.SDDP} [reach]]",
+        f"(solve | optimize | schedule) (with | using | by) {phrases.SDDP} | (optimality"
+        " | convergence) gap",
     ],
     options=[
         *phrases.TRAINING,

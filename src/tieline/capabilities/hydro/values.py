@@ -115,6 +115,8 @@ class WaterValues(HydroResult):
         "{reservoir} [reservoir] water value",
         "[month | when] water most valuable [{reservoir} [reservoir]]",
         "(mwh | gwh) [stored] water [{reservoir}] worth",
+        "(mwh | gwh) [stored] water worth {reservoir}",
+        "how water value [{reservoir}] (change | vary | depend) [with] (storage | level)",
     ],
     options=[
         *phrases.WHEN,

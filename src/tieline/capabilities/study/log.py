@@ -87,6 +87,7 @@ def list_edits(context: Context) -> EditLog:
         "go back [{steps} (edits | changes | steps)]",
         "(undo | revert | cancel | reverse) last [{steps}] [one | edit | change"
         " | modification] | scratch that! | take that! back | (undo | revert) {steps}",
+        "(undo | revert) both [edits | changes] {steps=2}",
     ],
     examples=["Undo"],
 )
@@ -121,6 +122,7 @@ def undo(
         " | from scratch) | (revert | return | reset | go back) to base [case]",
         "(throw away | wipe | scrap | roll back) (all [edits | changes] | everything)"
         " | (reset | clear) all",
+        "start (again! | over) (from | with) (original | unedited | base) [case]",
     ],
     examples=["Reset the case"],
 )

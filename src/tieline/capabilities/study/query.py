@@ -29,7 +29,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 _ALSO_CALLED = {
     "buses": "bus voltage voltages bus_voltages prices lmps nodal_prices bus_prices",
     "branches": "branch line lines flows line_flows branch_flows loadings line_loadings",
-    "generators": "generator gen gens units dispatch",
+    "generators": "generator gen gens units dispatch generator_dispatch generator_outputs",
     "outages": "outage contingency contingencies n-1 ranking",
 }
 _MOST_COLUMNS_SHOWN = 7

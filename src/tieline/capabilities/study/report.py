@@ -32,7 +32,7 @@ class ReportFile(Result):
         "[write [up] | make | create | generate | produce | build | save | export | prepare"
         " | do | put together | draft]"
         " [(study | html | summary | final | short)+] report [study | results | everything"
-        " | all] [far]"
+        " [(we | i) did] | all] [far]"
         " [[and (save | write)] (as | to | into | called | named | in!) {path}]",
         "(write up | document) (study | results | everything) [(as | to | into | in!) {path}]",
         "(export | save) (study | results | everything) (as | to) html [report] [{path}]",

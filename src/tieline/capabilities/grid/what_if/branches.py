@@ -60,6 +60,10 @@ _SHIFT = _of_branch("(phase shift | shift) [angle]")
                 f"(remove | lift | ignore) {_RATING} {{rating_mva=0}}",
                 f"[<set>] {_TAP} [<to>] {{tap_ratio}} [pu]",
                 f"[<set>] {_SHIFT} [to | =] {{shift_deg}}",
+                "open breaker <branch> {in_service=false} | (outage | trip)"
+                " <branch> for! (maintenance | repair) {in_service=false}",
+                f"(relax | loosen) {_RATING} (by ({{rating_change_mva}}"
+                f" | {{rating_change_percent}}) | <to> {_MVA})",
             ],
             [
                 "<branch> [<is>] (remove | open | taken <out> | switch out | <out> | unavailable)"
@@ -71,6 +75,7 @@ _SHIFT = _of_branch("(phase shift | shift) [angle]")
                 " | [<is>] double {rating_change_percent=100}"
                 " | [<is>] halve {rating_change_percent=-50})",
                 f"{_TAP} [<is>] {{tap_ratio}} | <branch> [nominal] (ratio | tap) {{tap_ratio}}",
+                f"<branch> (had | has) ({_MVA} {_RATING_WORDS} | {_RATING_WORDS} {_MVA})",
             ],
         ),
         "<economic_loss> <branch>",

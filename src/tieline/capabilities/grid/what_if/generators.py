@@ -93,6 +93,7 @@ def _of_unit(setting: str) -> str:
                 " {in_service=true} {bus=@} {unit=@}",
                 "(<switch_off> it! | (take | switch | turn) it! <out>) {in_service=false}"
                 " {bus=@@} {unit=@@}",
+                "make <generator> twice as expensive {cost_change_percent=100}",
             ],
             [
                 *(f"{_of_unit(words)} [<is>] {{{name}}}" for name, words in _SETTINGS.items()),
@@ -109,6 +110,7 @@ def _of_unit(setting: str) -> str:
                 f"{_of_unit(_COST)} [<is>] double {{cost_change_percent=100}}",
                 f"{_of_unit(_COST)} [<is>] ({{cost_change_percent}} higher"
                 " | {-cost_change_percent} lower)",
+                "<generator> cost ({cost_change_percent} more | {-cost_change_percent} less)",
             ],
         ),
         "<economic_loss> <generator>",

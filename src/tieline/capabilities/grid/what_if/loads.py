@@ -97,6 +97,7 @@ def _moves(load: str) -> list[str]:
             "(plus {change_mw} | minus {-change_mw}) [load] <bus> | {change_mw} more load <bus>",
             f"scale {_LOAD} (by | up [by]) {{change_percent}} | add {{change_percent}} to {_LOAD}",
             "add {change_mvar} [reactive] load [to] <bus>",
+            "<bus> (need | get | gain) (another | extra | additional) {change_mw}",
         ],
         [
             f"{_LOAD} [<is> | (<rises> | <falls>) to] {{p_mw}} [and {{q_mvar}}]",
@@ -109,6 +110,7 @@ def _moves(load: str) -> list[str]:
             " | <rises> by {change_mw})",
             f"({_LOAD} | <bus>) (plus {_MORE} | minus {_LESS})",
             "{change_mw} (load | data (center | centre)) (connect | added) [to] <bus>",
+            "(new | extra | additional) {change_mw} data (center | centre) <bus>",
         ],
     ),
     options=_PART_OPTIONS,
@@ -212,6 +214,8 @@ def load_edit(
             " | nominal | base] [level | value | load]",
             "[apply] load (scaling | scale) factor [=] {factor}"
             " | [apply] load growth {change_percent}",
+            f"{_LOADS} (to | =) {{to_percent}} | <set> load (level | scaling) (to | =)"
+            " {to_percent}",
         ],
         [
             *_moves(_LOADS),

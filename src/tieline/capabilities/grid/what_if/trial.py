@@ -110,7 +110,7 @@ def at_least_one(**given: object) -> None:
         "(compare | how does compare) [result | solution | cost] (with | to | against | versus) "
         "(original | unedited | base | unmodified | initial) [case | solution]",
         "[total | overall | combined] (impact | effect) [all] (edits | changes) [so far]",
-        "(difference | change | changed) (from | versus | since) (original | unedited"
+        "(difference | different | change | changed) (from | versus | since) (original | unedited"
         " | base) [case]",
         "[<figure>] versus (original | unedited | base) [case]",
     ],

@@ -75,6 +75,8 @@ def add_shunt(
             "(keep | hold) [all] [bus] voltages (above {vm_min_pu} | below {vm_max_pu})",
             f"(use | apply | enforce) ({_BAND} voltage (limits | band | range)"
             f" | voltage (limits | band | range) {_BAND})",
+            "<set> voltage (limits | band) to (plus / - | ± | plus / minus | plus or minus)"
+            " (5 % {vm_min_pu=0.95} {vm_max_pu=1.05} | 10 % {vm_min_pu=0.9} {vm_max_pu=1.1})",
         ],
         [f"voltage (limits | band) [<is>] {_BAND} | {_FLOOR} [<is>] {{vm_min_pu}}"],
     ),
