@@ -59,7 +59,8 @@ def ipopt_baseline(network: Network) -> tuple[float, int, float]:
         "f": casadi.sum1(costs[:, 0] + p * costs[:, 1] + p**2 * costs[:, 2]),
         "g": casadi.vertcat(p_net[fed], q_net[fed], angle, *loadings),
     }
-    options = {"ipopt": {"tol": 1e-6, "print_level": 0, "sb": "yes"}, "print_time": False}
+    settings = {"tol": 1e-6, "max_iter": 200, "print_level": 0, "sb": "yes"}
+    options = {"ipopt": settings, "print_time": False}
     solver = casadi.nlpsol("opf", "ipopt", model, options)
 
     swing = np.where(live.buses, np.inf, 0)
@@ -101,6 +102,9 @@ def main() -> None:
         network = load_network(str(case.path))
         runs = [(ipopt_baseline(network), native(network)) for _ in range(arguments.repeats)]
         theirs, ours = (min(side) for side in zip(*runs, strict=True))
+        if np.isnan(theirs[2]):
+            print(f"| {case.name} | not solved | {theirs[1]} | {ours[0]:.3f} | {ours[1]} | | |")
+            continue
         ratios.append(theirs[0] / ours[0])
         print(
             f"| {case.name} | {theirs[0]:.2f} | {theirs[1]} | {ours[0]:.3f} | {ours[1]} "

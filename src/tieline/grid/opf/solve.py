@@ -16,6 +16,7 @@ from tieline.grid.opf.result import OpfResult, Optimum, Remedy, Solver
 from tieline.grid.point import Attempt, OperatingPoint
 from tieline.grid.topology import find_topology
 
+_CLOSED_GAP = 1e-7
 _NO_POINT = "No dispatch was found that serves the load within every limit."
 _GAVE_UP = "The solvers gave up. That does not show the case to be infeasible."
 _GAVE_UP_ON_FEASIBLE = (
@@ -113,7 +114,9 @@ class _Search:
         for method in methods:
             solution = method.run(problem)
             remedy, outcome = None, solution.outcome
-            if outcome == "solved" and not (remedy := read_remedy(problem, solution)):
+            # The elastic problem has many optima, and a run can drift among them until it stops.
+            is_least = outcome == "solved" or solution.gap < _CLOSED_GAP
+            if is_least and not (remedy := read_remedy(problem, solution)):
                 outcome = "failed the check: power does not balance"
             settings = f"{method.settings}, {aim}"
             self._attempts.append(Attempt(method.solver, settings, solution.iterations, outcome))
