@@ -10,7 +10,8 @@ FILLERS = frozenset(
     of for at on in is are be what whats which where show tell give list
     display print get find see current currently there here network system grid ok okay alright
     thanks thx cheers hi hello hey sorry great good fine actually really quick quickly exactly
-    first today well so oh yes yeah dear cool perfect nice asap simply your their
+    first today well so oh yes yeah dear cool perfect nice
+    oops whoops hmm curious asap simply your their
     """.split()  # noqa: SIM905
 )
 
@@ -47,10 +48,10 @@ COURTESIES = re.split(
     | take a closer look at | have a look at
     | hi there | hello there | hey there | help me | i'm interested in
     | i'd love to | we need | we want | we'd like | any idea | any chance you could | go ahead
-    | i lost track | i forgot | i forget | one more thing | one more time | once more | as usual
+    | i lost track | one more thing | one more time | once more | as usual
     | thanks in advance | thanks a lot | in that case | to start with | first of all | for now
-    | as things stand | do me a favor and | do me a favour and | i don't get | i don't understand
-    | i do not understand | walk me through | fyi | btw""",
+    | as things stand | do me a favor and | do me a favour and
+    | fyi | btw | my mistake | my bad""",
 )
 
 # The words on the left stand for each run of words on the right, in requests.
@@ -71,6 +72,8 @@ REWORDINGS = {
     "check": "double - check | double check | look up | look at | look into",
     "validate": "sanity check | sanity - check | health check",
     "survive": "ride through | ride out | cope with | live with",
+    "why": "i don't get why | i don't understand why | i do not understand why",
+    "explain": "walk me through",
     "versus": "compared to | compared with | relative to | as opposed to",
     "everywhere": "across the board | system - wide | system wide | across the system"
     " | across the network | across the grid | throughout the system | across all buses",
@@ -195,10 +198,11 @@ PARTS = {
     " {unit} bus {bus} | bus {bus} (generator | plant | unit [{unit}]) | (generator"
     " | unit | plant) (at! | on!) {bus} | (generator | g) [#] {bus} | (that! | this!"
     " | same) (generator | unit | plant) {bus=@} | (generator | unit | plant)"
-    " (connected to | located) bus {bus} | (generator | unit) (number | no .) {bus}",
+    " (connected to | located) bus {bus} | (generator | unit) (number | no .) {bus}"
+    " | unit {bus}",
     "condition": "{column} ((above | over | > | greater than | more than) {test=>}"
     " | (below | under | < | less than) {test=<} | (= | is! | equals) {test==}) {value}",
-    "element": "<branch> | <generator> | unit {bus}",
+    "element": "<branch> | <generator>",
     "outages": "contingency | outage | failure | n-1 (event | case)",
     "worst": "worst [[-] case] | [most] (critical | severe | dangerous | serious | important)"
     " | most (harmful | damaging | limiting | problematic) | riskiest | biggest",
@@ -256,7 +260,8 @@ PARTS = {
     " | when) {keep=false} | ([more | extra] cost | worth) (to | if | when)"
     " {keep=false} [i | we] | [more | extra] cost {keep=false} | would <figure> (if"
     " | with | when) {keep=false} [i | we] | (can | could) (handle | accommodate"
-    " | supply | serve) {keep=false}",
+    " | supply | serve) {keep=false} | <figure> (<rises> | <falls>) (if | when)"
+    " {keep=false} [i | we]",
     "figure": "[total | generation | operating | production | expected | hourly] (cost | loss"
     " | dispatch | price | lmp | voltage | congestion | thing)",
     "outcome": "[and | then | .] (solve [again!] | run [again!] | optimize | update case)"
@@ -284,7 +289,8 @@ PARTS = {
     " | commit) [case | change | edit | anything] | [but | and] (don't | do not)"
     " (keep | save | apply | commit) [change | edit] | [but] [only] as (test | trial"
     " | experiment | if) | [but | and] (leave | keep) [base | original] case (as is!"
-    " | unchanged | alone | untouched | intact))",
+    " | unchanged | alone | untouched | intact)) | (don't"
+    " | do not) change anything [but]",
     "aside": "(and | . | ?) (result | explain [why] | why) | [. | ?] steady [-] state [only]"
     " | before (i | we) (use | start) | (for! | (i | we) can send to) [(monthly"
     " | weekly | planning | programming | operation | tomorrow)+] (meeting | manager"
@@ -298,8 +304,9 @@ PARTS = {
     "hurts": "(hurt | matter | stress | worry | harm) most",
     "to": "[up | down] [from {_} [mw | mva | mvar | pu]] (to | =)",
     "unit_number": "{bus}",
-    "economic_loss": "((economic | cost) (impact | effect) | cost) <loss> {keep=false}"
-    " {in_service=false}",
+    "economic_loss": "(((economic | cost) (impact | effect) | cost) <loss>"
+    " | <figure> <rises> if (lose"
+    " | lost)) {keep=false} {in_service=false}",
 }
 
 

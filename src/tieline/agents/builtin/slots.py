@@ -204,5 +204,7 @@ def _name(
                 or _BUILTIN_CASE.fullmatch(text)
             ):
                 return
+            if re.fullmatch(r"20\d\d", text):  # a year
+                return
             parts.append(text)
             yield " ".join(parts), start

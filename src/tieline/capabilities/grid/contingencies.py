@@ -50,7 +50,7 @@ _SCOPE = (
 )
 SCOPE_OPTION = (
     f"(for! | on! | of! | only | with | just!) [all | only | every] {_SCOPE} [outage]"
-    f" [only] | {_SCOPE} [outage] only | [including | with] [both] (line and generator"
+    f" [only] | {_SCOPE} [outage] only | [including | with] [both | all] (line and generator"
     f" | generator and line) [outage] | including generator [outage]"
 )
 _KIND = f"[n-1 | single] [{_SCOPE}] <outages>"
@@ -87,6 +87,8 @@ _STUDY = (
         " | analyze) [n-1] (security | reliability) | how secure",
         f"(take | trip) [out] (each | every) {_SCOPE} [out] (in! turn | one (at! time | by one))",
         f"{_SCOPE} <worst> to lose",
+        f"[all] {_KIND} (with (violation | overload | problem) | insecure | not secure)"
+        " | islanding | (top | biggest | main) risk",
     ],
     options=[
         *CRITERIA_OPTIONS,

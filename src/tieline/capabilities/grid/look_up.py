@@ -153,13 +153,14 @@ def _analysis(state: GridState) -> str:
 
 
 _WORDS = {
-    "voltage": "[bus] (voltage | v | vm) [magnitude | level | profile] [and angle]",
+    "voltage": "[bus] (voltage | v | vm) [magnitude | level | profile] [and (angle | va)]",
     "angle": "[bus] [voltage | phase] angle",
     "price": "[bus | nodal | locational] ([marginal | energy] price | lmp | marginal cost"
     " | lambda)",
     "load": "load",
     "loading": "[line | % | thermal] (loading | utilization | utilisation | headroom | congestion)",
-    "flow": "[line | transformer] [mw | active | real | reactive | mvar] (flow | flowing) |"
+    "flow": "[line | transformer] [mw | mva | mvar | active | real | reactive [power]] (flow"
+    " | flowing) |"
     " (mw | p) and (mvar | q) [flow]",
     "losses": "[total | mw | active | real] [power] [transmission | line] loss [mw]"
     " | total lose [mw]",
@@ -179,7 +180,7 @@ _PLACES = {
     "buses": f"({_BUSES} | at! {{buses}} [([and] {{buses}})+] | (there! | (that! | this!"
     f" | same) bus) {{bus=@}})",
     "branches": "[through | across | over] (<branch> | it! {from_bus=@@} {to_bus=@@})",
-    "generators": "[from] (<generator> | unit {bus} | <bus>)",
+    "generators": "[from] (<generator> | <bus>)",
 }
 _THRESHOLD = (
     "((above | over | > | (more | higher | greater) than) {above}"
@@ -228,7 +229,7 @@ def _phrasings() -> list[str]:
         " {quantity=flow} | <branch> overloaded {quantity=loading}",
         "voltage <bus> sit {quantity=voltage}",
         "(one more | extra | another) (mw | mwh) cost <bus> {quantity=price}",
-        "(worst | weakest) [bus] voltage {quantity=voltage}",
+        "[bus] (worst | weakest) [bus] voltage {quantity=voltage}",
         "(mw | power | mva) <branch> {quantity=flow} | how close <branch> to (limit"
         " | rating) {quantity=loading}",
         "line (near | close to | closest to) (limit | rating) {quantity=loading}",
@@ -237,11 +238,13 @@ def _phrasings() -> list[str]:
         " | capacity)) {quantity=loading}",
         "((pmax | pmin | capacity) <generator> | <generator> (pmax | pmin | capacity))"
         " {quantity=output}",
-        "(line congested | congested line) {quantity=loading}",
+        "(line congested | congested line) {quantity=loading} {order=highest}",
         f"(generator | unit) {_GIVES} {_ORDER} {{quantity=output}}",
         "(all | list! | show!) ((generator | unit) {quantity=output}"
         " | line {quantity=flow} | bus {quantity=voltage}) {count=1000}",
         "bus (above {above} | below {below} | under {below}) {quantity=voltage}",
+        f"how (high | low) voltage {_BUSES} {{quantity=voltage}}"
+        " | <generator> doing {quantity=output}",
     ]
 
 

@@ -200,6 +200,7 @@ def _solved_alone(start: BaseCase, outage: Outages) -> dict[str, Any]:
         "why <outage> (diverge | collapse | no solution) | diagnose <outage>",
         "voltage collapse (after <outage> | (if | when) <element> <fails>)",
         "why <outage> [ranked] (<worst> | top) [one | <outages>]",
+        "why (<it> | that! one {from_bus=@} {to_bus=@}) (critical | bad | severe)",
     ],
     options=CRITERIA_OPTIONS,
     examples=["Analyze the outage of line 37-40", "What happens if the generator at bus 10 trips?"],

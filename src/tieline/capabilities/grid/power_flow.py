@@ -142,6 +142,7 @@ class PowerFlowResult(GridState):
         "[<run>] ((dc | linearized [dc]) (<pf> | flow | approximation) | dcpf | dclf) {dc=true}",
         "<run> (base case | [ac] flow) | converge [<pf>] | base case (violation | within limit)",
         "[voltage | limit] violation base case",
+        "[ac] <pf> solved",
     ],
     options=[
         "<no_q_limits> {q_limits=false}",

@@ -90,6 +90,7 @@ _ONE_KIND = (
         f"{_ONE_KIND} [can | could | to] {_FIX} [overload | violation] {_AFTER}",
         f"(can | could | would) (capacitor | reactive support) (help [with] | {_FIX})"
         f" {{means=reactive}} {_AFTER}",
+        f"{_HOW} {_FIX} overload [line] {{_}} - {{_}} (after | following) <outage>",
     ],
     options=CRITERIA_OPTIONS,
     examples=[

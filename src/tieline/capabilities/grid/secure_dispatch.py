@@ -45,6 +45,7 @@ _SECURE = f"(<secured> [{_OPERATION}] | scopf [cost])"
         "<outages> (cannot | can't | can not) secured",
         "(dispatch | <opf>) [can | to] (survive | secure against) (any | every | all)"
         " [single | n-1] <outages>",
+        "dispatch that! is! [n-1] secure",
     ],
     options=_OPTIONS,
     examples=["Find the secure dispatch of IEEE 30", "Run a security-constrained OPF"],
@@ -123,6 +124,7 @@ class SecurityComparison(SecurityFields):
         f"more [expensive] {_SECURE} [cost] [than {_PLAIN}]",
         f"[<run>] {_SECURE} and compare (with | to | against) {_PLAIN}",
         f"[<run>] {_PLAIN} and compare (with | to | against) {_SECURE}",
+        "[n-1] security add to cost",
     ],
     options=_OPTIONS,
     examples=[

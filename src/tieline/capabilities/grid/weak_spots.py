@@ -183,6 +183,8 @@ def _firm(table: Table[Any]) -> int:
         "(line | element | corridor | bus) ((overloaded | violate | stressed) most (often"
         " | frequently) | weakest | most (vulnerable | critical))",
         "(new line | reinforcement | upgrade) help most",
+        "(part | area | spot) (weakest | weak | most vulnerable) | [suggest"
+        " | recommend] where! to add capacity",
     ],
     examples=["Identify critical elements for reinforcement", "Where are the weak spots?"],
 )

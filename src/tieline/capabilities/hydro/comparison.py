@@ -158,6 +158,7 @@ _POLICY = (
         f"{phrases.SDDP} worth [while]",
         f"(value | benefit | advantage | saving | gain) [from] {_POLICY} (over | versus"
         f" | against) {_POLICY}",
+        f"lose by [operating | use] {_POLICY}",
     ],
     options=[*phrases.TRAINING, phrases.SAMPLES, phrases.HISTORY, "[with | using] seed {seed}"],
     examples=["Compare myopic operation with SDDP"],

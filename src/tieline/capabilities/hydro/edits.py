@@ -75,8 +75,8 @@ _INFLOWS = "([all] [water] inflow [[to | into] [reservoir] {reservoir}] | {reser
             f"{_INFLOWS} [<is>] [only] {{to_percent}} {_NORMAL}",
             f"{{-change_percent}} (drier | less water | (drop | reduction | cut) {_INFLOWS})"
             " | {change_percent} wetter",
-            f"[drought [with]] {_INFLOWS} [<is>] ({{-change_percent}} below"
-            f" | {{change_percent}} above) {_NORMAL}",
+            f"[(drought | dry year) [with]] {_INFLOWS} [<is>] ({{-change_percent}}"
+            f" (below {_NORMAL} | lower) | {{change_percent}} above {_NORMAL})",
         ],
     ),
     options=["in! [reservoir] {reservoir}"],

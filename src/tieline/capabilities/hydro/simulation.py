@@ -226,6 +226,7 @@ _TRAINED = "(sddp | trained | optimal) [policy | operation | cuts]"
         " | chance) (deficit | rationing | shortage)",
         f"(deficit | rationing | shortage) [(under | with) ({_MYOPIC} | {_TRAINED})]",
         f"[{_MYOPIC} | {_TRAINED}] [ever] (need | use) emergency (thermal | plant)",
+        "how likely (deficit | rationing | shortage)",
     ],
     options=[phrases.SAMPLES, phrases.HISTORY, phrases.STAGES, "[with | using] seed {seed}"],
     examples=["Simulate the myopic policy on sin4", "Simulate the policy on 1000 samples"],

@@ -117,6 +117,7 @@ class WaterValues(HydroResult):
         "(mwh | gwh) [stored] water [{reservoir}] worth",
         "(mwh | gwh) [stored] water worth {reservoir}",
         "how water value [{reservoir}] (change | vary | depend) [with] (storage | level)",
+        "how valuable [stored] water [{reservoir} [reservoir]]",
     ],
     options=[
         *phrases.WHEN,

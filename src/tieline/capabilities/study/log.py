@@ -88,6 +88,8 @@ def list_edits(context: Context) -> EditLog:
         "(undo | revert | cancel | reverse) last [{steps}] [one | edit | change"
         " | modification] | scratch that! | take that! back | (undo | revert) {steps}",
         "(undo | revert) both [edits | changes] {steps=2}",
+        "put back way was",
+        "never mind (undo | revert)",
     ],
     examples=["Undo"],
 )

@@ -94,6 +94,8 @@ def _of_unit(setting: str) -> str:
                 "(<switch_off> it! | (take | switch | turn) it! <out>) {in_service=false}"
                 " {bus=@@} {unit=@@}",
                 "make <generator> twice as expensive {cost_change_percent=100}",
+                "(limit | cap | restrict) <generator> to maximum {p_max_mw} | (put | bring)"
+                " <generator> back {in_service=true}",
             ],
             [
                 *(f"{_of_unit(words)} [<is>] {{{name}}}" for name, words in _SETTINGS.items()),

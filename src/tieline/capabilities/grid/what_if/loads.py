@@ -78,8 +78,8 @@ def _moves(load: str) -> list[str]:
             _by(_LOAD, "lower", "-"),
             f"<raise> {_Q_LOAD} by {{change_mvar}} | <lower> {_Q_LOAD} by {{-change_mvar}}",
             "(add | connect | put | place) [extra | another | additional] [load] {change_mw} "
-            "[[and | /] {change_mvar}] [extra | more | additional] [load | data (center"
-            " | centre)] [to] (<bus> | load <bus>)",
+            "[[and | /] {change_mvar}] [extra | more | additional] [load | customer | data"
+            " (center | centre)] [to] (<bus> | load <bus>)",
             "(shed | curtail | drop | remove | cut | subtract | take) ({-change_mw}"
             " | {-change_percent}) [load]"
             " [from] <bus>",
@@ -111,6 +111,9 @@ def _moves(load: str) -> list[str]:
             f"({_LOAD} | <bus>) (plus {_MORE} | minus {_LESS})",
             "{change_mw} (load | data (center | centre)) (connect | added) [to] <bus>",
             "(new | extra | additional) {change_mw} data (center | centre) <bus>",
+            f"{{change_percent}} (increase | rise | growth) {_LOAD} | {{-change_percent}}"
+            f" (drop | decrease | reduction) {_LOAD}",
+            "<bus> (had | has) no load {p_mw=0} {q_mvar=0}",
         ],
     ),
     options=_PART_OPTIONS,
