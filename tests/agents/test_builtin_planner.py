@@ -115,6 +115,7 @@ WORDINGS = {
     ],
     "trip line 6-2 | the loss of 6-2 | outage of line 6-2, any overloads?"
     " | 6-2 trip, post-contingency voltages | can we ride through losing 6-2?": [outage(6, 2)],
+    "solve case14 and case30": [("solve_acopf_case", {"case": c}) for c in ("case14", "case30")],
     "losses on 3-4": [look_up("losses", from_bus=3, to_bus=4)],
     "open 1-2 and 2-3 | take lines 1-2 and 2-3 out of service | 1. open 1-2 2. open 2-3": OPEN_BOTH,
     "what if we open 1-2 and 2-3 | what if 1-2 is out and 2-3 is out": [
@@ -210,6 +211,8 @@ def test_other_words_for_the_same(text, steps):
         "line 1-2 has a 200 MVA rating",
         "add 10 MW at bus 14, then take it out",
         "what is undo",
+        "open 1-2, never mind",
+        "open 1-2 in case14 and case30",
         "what is an LMP?",
         "run a DC OPF",
         "add a 50 MW generator at bus 5",

@@ -1,12 +1,12 @@
 """From clauses to steps: what each clause means for those that follow it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 from tieline.agents.builtin.focus import Focus
-from tieline.agents.builtin.words import Token
+from tieline.agents.builtin.words import PASSED_FORMS, Token
 from tieline.agents.workflow import Step
 from tieline.capabilities.registry import Capability
 from tieline.common.errors import AmbiguousError
@@ -14,13 +14,20 @@ from tieline.common.errors import AmbiguousError
 # As values of `keep`: the edit is supposed ("what if"), or goes on with such a supposition.
 SUPPOSED, SUPPOSED_TOO = "if", "too"
 _ONE_OUTAGE = {"analyze_specific_contingency", "analyze_outage_group"}
-_ABOUT_OUTAGES = {*_ONE_OUTAGE, "propose_remedies", "compare_contingencies"}
+_ABOUT_OUTAGES = {
+    *_ONE_OUTAGE,
+    "propose_remedies",
+    "compare_contingencies",
+    "identify_critical_elements",
+}
 _ALIKE_QUANTITIES = (
     {"voltage", "angle", "price"},
     {"flow", "loading"},
     {"output", "reactive_output"},
 )
 _PLACES = {"bus", "buses", "unit", "from_bus", "to_bus", "circuit"}
+_SELECTING = {"get_network_status", "get_hydro_status"}
+_CASE_WORDS = PASSED_FORMS | {"ieee", "sin", "bus", "test"}
 _SWEEPS = {"run_n1_contingency_analysis", "run_n1_1_analysis", "run_sensitivity_sweep"}
 
 
@@ -39,7 +46,7 @@ class Clause:
 def steps_of(clauses: Sequence[Clause], focus: Focus) -> list[Step]:
     steps: list[Step] = []
     named_case = None
-    clauses = _without_echoes(clauses)
+    clauses = _without_echoes(_with_cases_spelt_out(clauses))
     for clause in clauses:
         arguments = focus.recall(clause.capability, clause.arguments)
         # Naming a case selects it unedited, which must not undo the request's own earlier steps.
@@ -58,6 +65,24 @@ def steps_of(clauses: Sequence[Clause], focus: Focus) -> list[Step]:
     _share_places(steps)
     _check_follow_ups(steps, clauses)
     return _with_suppositions(steps, clauses)
+
+
+def _with_cases_spelt_out(clauses: Sequence[Clause]) -> list[Clause]:
+    """In "solve case14 and case30", the second case is solved too."""
+    spelt_out = [clauses[0]]
+    for clause in clauses[1:]:
+        before = spelt_out[-1]
+        words = (t for t in clause.tokens if t.kind == "word" and not t.attached)
+        is_bare = "case" in clause.arguments and all(t.form in _CASE_WORDS for t in words)
+        if not is_bare or clause.capability.name not in _SELECTING:
+            spelt_out.append(clause)
+        elif "case" in before.arguments and not before.capability.changes:
+            spelt_out.append(replace(before, arguments=before.arguments | clause.arguments))
+        else:
+            raise AmbiguousError(
+                f"What is to be done with {clause.arguments['case']}? Nothing was done."
+            )
+    return spelt_out
 
 
 def _without_echoes(clauses: Sequence[Clause]) -> list[Clause]:
@@ -97,7 +122,7 @@ def _check_follow_ups(steps: list[Step], clauses: Sequence[Clause]) -> None:
         pair = clauses[max(0, position - 2) : position]
         solves = {each.capability.name for each in pair if not each.capability.changes}
         compares = step.capability == "compare_results" and not step.arguments
-        if compares and len(solves - {"get_network_status", "get_hydro_status"}) > 1:
+        if compares and len(solves - _SELECTING) > 1:
             raise AmbiguousError(
                 'Which two results are to be compared? Run both, then say "compare r1 with r2". '
                 "Nothing was done."
