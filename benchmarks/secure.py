@@ -57,7 +57,7 @@ def measure(case):
         len(security.obstacles),
         sum(obstacle.is_final for obstacle in security.obstacles.values()),
         f"{result.opf.optimum.cost_per_hour / security.economic_cost_per_hour - 1:.1%}",
-        security.rounds,
+        f"{security.rounds}" + " (stopped early)" * (not security.settled),
         f"{secure_seconds:.1f}",
         f"{time.process_time() - started:.1f}",
     ]
