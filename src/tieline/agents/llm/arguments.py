@@ -64,8 +64,7 @@ def check_values(arguments: Mapping[str, Any], sources: Sequence[str]) -> None:
             continue
         if not is_given:
             raise InputError(
-                f"{name}={value:g} is neither in the request nor in a result. Leave it out, use "
-                "an argument that takes the user's own figure, or ask the user."
+                f"{name}={value:g} is neither in the request nor in a result. What is meant?"
             )
 
 
