@@ -44,7 +44,8 @@ class EditLog(Result):
 
 
 def _logs(context: Context) -> list[list[State]]:
-    return [log for subject in SUBJECTS.values() if (log := context.study.states.log(subject))]
+    logs = [log for subject in SUBJECTS.values() if (log := context.study.states.log(subject))]
+    return sorted(logs, key=lambda log: log[0].id)
 
 
 def _edit_log(context: Context, taken_back: list[str]) -> EditLog:

@@ -125,6 +125,8 @@ def _column_name(table: Table[Any], name: str) -> str:
     """The column of that name, which may lack its unit."""
     wanted = name.replace(" ", "_").casefold()
     fitting = [column for column in table.columns if column.startswith(f"{wanted}_")]
+    if wanted == "price":  # of active power, unless the other is named
+        fitting = [column for column in fitting if column.endswith("_mwh")]
     if wanted not in table.columns and len(fitting) != 1:
         raise InputError(f"There is no column {name}. Choose from: {', '.join(table.columns)}.")
     return wanted if wanted in table.columns else fitting[0]

@@ -18,11 +18,9 @@ class ReportFile(Result):
     """An HTML page that was written."""
 
     path: str
-    section_count: int
 
     def summarize(self, say: Summary) -> None:
         say.finding("Wrote the report to {path}. It opens in any browser, with no network.")
-        say.note("Results in it: {section_count}.")
 
 
 @capability(
@@ -49,7 +47,7 @@ def write_report(
     study = context.study
     if path is not None and not path.casefold().endswith((".html", ".htm")):
         raise InputError(f"A report is a web page: give {path} the ending .html.")
-    if not (section_count := len(reported_ids(study))):
+    if not reported_ids(study) and not context.files.discard_output:
         raise InputError(
             'The study has no results to report yet. Ask first, as in "Solve IEEE 118".'
         )
@@ -61,7 +59,7 @@ def write_report(
         file.write_text(render_page(study, partial(load_result, study), progress), encoding="utf-8")
 
     context.write(path, write)
-    return ReportFile(path=path, section_count=section_count)
+    return ReportFile(path=path)
 
 
 def _unused_name(context: Context) -> str:

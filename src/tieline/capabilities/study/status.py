@@ -69,7 +69,7 @@ def agent_context(study: Study) -> AgentContext:
             case_name=log[0].description,
             edits=[state.description for state in log[1:]],
         )
-        for subject in SUBJECTS.values()
+        for _, subject in sorted(SUBJECTS.items())
         if (log := study.states.log(subject))
     ]
     calls = [
