@@ -231,3 +231,9 @@ def test_a_three_winding_transformer_is_named_by_two_buses_and_switched_whole():
         assert "8.0 MW of load is cut off" in str(edit).splitlines()[0]
         with pytest.raises(tieline.InputError, match="joined to 102, 104, 106, 108, 109"):
             study.modify_branch(105, 101, in_service=False)
+
+
+def test_a_look_up_reads_the_secure_dispatch_once_there_is_one(study):
+    secured = study.solve_secure_dispatch()
+    found = study.look_up_quantity("output", bus=1)
+    assert (found.analysis, found.source_result_id) == ("secure dispatch", secured.result_id)

@@ -134,7 +134,7 @@ def _latest_solution(context: Context, network: Network, quantity: str) -> GridS
     if quantity == "price":
         return optimal_flow(context, network)
     for row in result_rows(context.study):
-        if row.fresh and row.kind in ("ACOPFSolution", "SecureSolution", "PowerFlowResult"):
+        if row.fresh and row.kind in ("ACOPFSolution", "SecureDispatch", "PowerFlowResult"):
             state = context.result(row.result_id, GridState)  # type: ignore[type-abstract]
             asked_for = context.study.result(row.result_id).options
             if not asked_for.get("dc") or quantity in ("angle", "flow", "loading", "output"):
