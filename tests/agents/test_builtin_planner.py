@@ -116,6 +116,39 @@ WORDINGS = {
     "trip line 6-2 | the loss of 6-2 | outage of line 6-2, any overloads?"
     " | 6-2 trip, post-contingency voltages | can we ride through losing 6-2?": [outage(6, 2)],
     "solve case14 and case30": [("solve_acopf_case", {"case": c}) for c in ("case14", "case30")],
+    "with 1-2 out, run N-1 | run N-1 with 1-2 out | run N-1, with line 1-2 open": [
+        OPEN_BOTH[0],
+        ("run_n1_contingency_analysis", {}),
+        ("undo", {"steps": 1}),
+    ],
+    "after opening 1-2, run the OPF | run the OPF after opening 1-2": [
+        OPEN_BOTH[0],
+        ("solve_acopf_case", {}),
+    ],
+    "after opening 1-2, what is the price at bus 5? | price at bus 5 if 1-2 is out": [
+        OPEN_BOTH[0],
+        look_up("price", buses=[5]),
+        ("undo", {"steps": 1}),
+    ],
+    "run the OPF on case14 after opening 1-2": [
+        branch(1, 2, in_service=False, case="case14"),
+        ("solve_acopf_case", {}),
+    ],
+    "open both circuits of 42-49 | open both 42-49 circuits": [
+        branch(42, 49, circuit=c, in_service=False) for c in "12"
+    ],
+    "bus 4: Pd=55, Qd=10 | set P=55 Q=10 at bus 4": [load(bus=4, p_mw=55, q_mvar=10)],
+    "mark 1-2 as OOS": OPEN_BOTH[:1],
+    "marginal prise at bus 5": [look_up("price", buses=[5])],
+    "G-1 | trip every generator in turn": [
+        ("run_n1_contingency_analysis", {"outages": "generators"})
+    ],
+    "give gen 2 another 50 MW of capacity": [
+        ("modify_generator", {"bus": 2, "p_max_change_mw": 50})
+    ],
+    "suggest fixes for the worst one": [("propose_remedies", {"rank": 1})],
+    "diff the last two results": [("compare_results", {})],
+    "any voltage violations?": [("solve_base_case", {})],
     "losses on 3-4": [look_up("losses", from_bus=3, to_bus=4)],
     "open 1-2 and 2-3 | take lines 1-2 and 2-3 out of service | 1. open 1-2 2. open 2-3": OPEN_BOTH,
     "what if we open 1-2 and 2-3 | what if 1-2 is out and 2-3 is out": [
@@ -153,7 +186,7 @@ WORDINGS = {
         ("run_n1_contingency_analysis", {"base": "secure"}),
     ],
     "Export case14 to a.m": [("export_case", {"case": "case14", "path": "a.m"})],
-    "run N-1 and save the results to out.csv": [
+    "run N-1 and save the results to out.csv | N-1, results to out.csv": [
         ("run_n1_contingency_analysis", {}),
         ("export_table", {"table": "outages", "path": "out.csv"}),
     ],
@@ -215,6 +248,9 @@ def test_other_words_for_the_same(text, steps):
         "open 1-2 in case14 and case30",
         "what is an LMP?",
         "run a DC OPF",
+        "after opening 1-2",
+        "open 1-2 if the load at bus 3 is 50 MW",
+        "run N-1 and then OPF with 4-5 out",
         "add a 50 MW generator at bus 5",
         pytest.param("opf, " * 60, id="too many parts"),
     ],
@@ -234,6 +270,16 @@ def test_words_of_both_fields_go_to_the_one_at_hand():
 def test_that_line_is_the_last_one_named():
     element = {"from_bus": 42, "to_bus": 49, "circuit": "2"}
     assert read("restore that line", element=element) == [branch(**element, in_service=True)]
+
+
+def test_a_bare_question_on_violations_is_about_the_study_at_hand():
+    sweep, options = all_capabilities()["run_n1_contingency_analysis"], {"outages": "generators"}
+    assert read("any violations?", last_study=(sweep, options)) == [(sweep.name, options)]
+
+
+def test_an_edit_that_may_have_been_made_is_not_made_again():
+    with pytest.raises(AmbiguousError, match="still to be made"):
+        read("after adding 10 MW at bus 4, run N-1", last_edit="modify_bus_load")
 
 
 GRID_EXAMPLES = [text for each, text in EXAMPLES if each.area in ("opf", "contingency")]

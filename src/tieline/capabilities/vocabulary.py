@@ -11,7 +11,7 @@ FILLERS = frozenset(
     display print get find see current currently there here network system grid ok okay alright
     thanks thx cheers hi hello hey sorry great good fine actually really quick quickly exactly
     first today well so oh yes yeah dear cool perfect nice
-    oops whoops hmm curious asap simply your their
+    oops whoops hmm curious asap simply morning your their
     """.split()  # noqa: SIM905
 )
 
@@ -51,6 +51,7 @@ COURTESIES = re.split(
     | i lost track | one more thing | one more time | once more | as usual
     | thanks in advance | thanks a lot | in that case | to start with | first of all | for now
     | as things stand | do me a favor and | do me a favour and
+    | would be enough | would be great | would be nice | is enough | if you don't mind
     | fyi | btw | my mistake | my bad""",
 )
 
@@ -74,7 +75,7 @@ REWORDINGS = {
     "survive": "ride through | ride out | cope with | live with",
     "why": "i don't get why | i don't understand why | i do not understand why",
     "explain": "walk me through",
-    "versus": "compared to | compared with | relative to | as opposed to",
+    "versus": "compared to | compared with | relative to | as opposed to | vs .",
     "everywhere": "across the board | system - wide | system wide | across the system"
     " | across the network | across the grid | throughout the system | across all buses",
     "line": "power line | overhead line | tie line | tie - line",
@@ -85,6 +86,7 @@ REWORDINGS = {
     "opf": "optimal power flow | optimal load flow | optimal power - flow | optimal powerflow"
     " | optimum power flow",
     "halve": "cut in half",
+    "undo": "ctrl - z | ctrl + z | ctrl z",
     "rerate": "re - rate",
     "n-1": "n minus 1 | n minus one",
 }
@@ -118,7 +120,7 @@ CONNECTORS = frozenset(
 SYNONYMS = {
     "bus": "busbar node busses substation",
     "line": "branch ln",
-    "transformer": "trafo xfmr xfrmr xformer autotransformer",
+    "transformer": "tx trafo xfmr xfrmr xformer autotransformer",
     "circuit": "ckt cct",
     "generator": "gen machine genset condenser",
     "load": "demand consumption",
@@ -146,6 +148,8 @@ SYNONYMS = {
     "increase": "raise increased increasing raising raised grow growing bump bumping boost expand",
     "lower": "lowering lowered",
     "set": "setting",
+    "fix": "fixes",
+    "open": "opening",
     "add": "adding added",
     "install": "installing installed",
     "build": "building built",
@@ -193,7 +197,8 @@ PARTS = {
     " | tie] [<circuit>] | (first! {circuit=1} | second {circuit=2}) (<pair> (line"
     " | circuit) | circuit <pair>) | ((that! | this! | same) (line | transformer"
     " | circuit)) {from_bus=@} {to_bus=@} | <pair> (transformer | line) <circuit>"
-    " | (line | transformer) [connect | run] from [bus] {from_bus} to [bus] {to_bus}",
+    " | (line | transformer) [connect | run] from [bus] {from_bus} to [bus] {to_bus}"
+    " | (t | l) <pair> [<circuit>]",
     "generator": "(generator | unit | plant) bus {bus} [(unit | id) {unit}] | (generator | unit)"
     " {unit} bus {bus} | bus {bus} (generator | plant | unit [{unit}]) | (generator"
     " | unit | plant) (at! | on!) {bus} | (generator | g) [#] {bus} | (that! | this!"
@@ -261,7 +266,9 @@ PARTS = {
     " {keep=false} [i | we] | [more | extra] cost {keep=false} | would <figure> (if"
     " | with | when) {keep=false} [i | we] | (can | could) (handle | accommodate"
     " | supply | serve) {keep=false} | <figure> (<rises> | <falls>) (if | when)"
-    " {keep=false} [i | we]",
+    " {keep=false} [i | we] | (would | will | does) [<opf>] (solve | converge) (with"
+    " | if | when) {keep=false} | [hypothetically] optimal dispatch look (with | if)"
+    " {keep=false} | (worse | better) off [if | with] {keep=false}",
     "figure": "[total | generation | operating | production | expected | hourly] (cost | loss"
     " | dispatch | price | lmp | voltage | congestion | thing)",
     "outcome": "[and | then | .] (solve [again!] | run [again!] | optimize | update case)"
@@ -276,7 +283,8 @@ PARTS = {
     " [per hour] | worth [anything | while] [<figure>] | worthwhile"
     " | do [to <figure>] | does | make [any] difference | (change | affect | decrease"
     " | increase | lower | lift | improve | help) <figure> [there!])",
-    "at_once": "(at! | all at!) (same time | once) | together | simultaneously | as well | too",
+    "at_once": "(at! | all at!) (same time | once) | together | simultaneously | as well | too"
+    " | both together",
     "it": "it! {from_bus=@@} {to_bus=@@} | it! {bus=@@} {unit=@@}",
     "with_q_limits": "(with | enforce | respect | including) <q_limits> [enforce | on!]"
     " | <q_limits>"
@@ -284,7 +292,7 @@ PARTS = {
     "impact": "[? | . | and | - | to] ([economic | cost] (impact | effect) [on <figure>]"
     " | happen [to <figure>] | <figure> (change | move) | what! change"
     " | do to <figure> | (does | would | whether | if) help | [how much] (we"
-    " | i) save)",
+    " | i) save) | on! <figure> [and <figure>]",
     "not_kept": "[? | .] (temporarily | as if | [but] without (keeping | saving | change | apply"
     " | commit) [case | change | edit | anything] | [but | and] (don't | do not)"
     " (keep | save | apply | commit) [change | edit] | [but] [only] as (test | trial"
@@ -318,8 +326,10 @@ def edit_phrasings(commands: Sequence[str], suppositions: Sequence[str] = ()) ->
     phrasings = [
         f"[<for_how_long>] ({made}) {ending} [<for_how_long>]",
         f"[<not_kept>] <trial> ({supposed}) {ending} [<not_kept>]",
+        f"after [i | we | you] ({made}) {{keep=after}}",
         f"<try_out> ({supposed}) <pays> [<not_kept>]",
     ]
     if suppositions:
+        phrasings.append(f"(with | given) ({stated}) {ending} {{keep=with}}")
         phrasings.append(f"({stated}) ({{keep=too}} {ending} | <impact> {{keep=false}})")
     return phrasings

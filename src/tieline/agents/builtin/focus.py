@@ -23,16 +23,25 @@ _MAIN_TABLES = {
     "get_water_values": "water_values",
     "get_area_marginal_costs": "marginal_costs",
 }
+_BASE_STUDIES = {"solve_acopf_case", "solve_base_case", "solve_secure_dispatch"}
+_OUTAGE_STUDIES = {
+    "run_n1_contingency_analysis",
+    "run_n1_1_analysis",
+    "analyze_specific_contingency",
+    "analyze_outage_group",
+}
 _CALLS_RECALLED = 10
 
 
 @dataclass(frozen=True)
 class Focus:
-    """The field of the last call, and the last element that one named."""
+    """The field of the last call, and the last element, study and kind of edit."""
 
     subject: Field = "grid"
     element: Mapping[str, Any] = field(default_factory=dict)
     just_named: Mapping[str, Any] = field(default_factory=dict)
+    last_study: tuple[Capability, Mapping[str, Any]] | None = None
+    last_edit: str | None = None
 
     @classmethod
     def of(cls, study: Study) -> "Focus":
@@ -50,7 +59,24 @@ class Focus:
             named.setdefault("unit", None)
         table = {"table": _MAIN_TABLES[capability.name]} if capability.name in _MAIN_TABLES else {}
         element = named or ({} if "case" in arguments else self.element)
-        return Focus(_FIELDS.get(capability.area, self.subject), element, named | table)
+        is_edit = "keep" in capability.parameters and str(arguments.get("keep")).lower() != "false"
+        return Focus(
+            _FIELDS.get(capability.area, self.subject),
+            element,
+            named | table,
+            self._study_after(capability, arguments),
+            capability.name if is_edit else self.last_edit,
+        )
+
+    def _study_after(
+        self, capability: Capability, arguments: Mapping[str, Any]
+    ) -> tuple[Capability, Mapping[str, Any]] | None:
+        if capability.name in _BASE_STUDIES | _OUTAGE_STUDIES:
+            return capability, {name: value for name, value in arguments.items() if name != "case"}
+        if not self.last_study or "case" in arguments:
+            return None
+        is_over = capability.changes and self.last_study[0].name in _OUTAGE_STUDIES
+        return None if is_over else self.last_study
 
     def is_foreign(self, capability: Capability) -> bool:
         """The words "demand" and "marginal cost" belong to both fields: the one at hand wins."""

@@ -4,10 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from tieline.agents.builtin.ellipsis import names_element, openings, with_ending_repeated
+from tieline.agents.builtin.ellipsis import (
+    names_element,
+    openings,
+    with_both_circuits,
+    with_condition_first,
+    with_ending_repeated,
+)
 from tieline.agents.builtin.focus import Focus, suits_case
 from tieline.agents.builtin.matcher import Matcher, words_of
-from tieline.agents.builtin.sequence import SUPPOSED_TOO, Clause, steps_of
+from tieline.agents.builtin.sequence import LEADING, SUPPOSED_TOO, Clause, steps_of
 from tieline.agents.builtin.slots import SLOT_WORDS, UNIT_WORDS
 from tieline.agents.builtin.words import (
     CONNECTOR_FORMS,
@@ -15,6 +21,7 @@ from tieline.agents.builtin.words import (
     PASSED_FORMS,
     Token,
     correct_spelling,
+    respellings,
     tokenize,
 )
 from tieline.agents.workflow import Step
@@ -72,11 +79,16 @@ def plan(request: str, focus: Focus | None = None) -> list[Step]:
         raise AmbiguousError("I run studies, and define no terms. What would you like computed?")
     capabilities = [each for each in all_capabilities().values() if each.phrasings]
     reader = _Reader(capabilities)
-    tokens = correct_spelling(tokens, reader.known)
+    tokens = with_both_circuits(correct_spelling(tokens, reader.known))
     readings = reader.read(tokens, focus)
     best = readings.get(len(tokens))
     if not best and (longer := with_ending_repeated(tokens, max(readings))):
         best = reader.read(longer, focus).get(len(longer))
+    if not best and (turned := with_condition_first(tokens)):
+        best = list(filter(_is_conditional, reader.read(turned, focus).get(len(turned), [])))
+    if not best:
+        respelt = respellings(tokens, reader.known)
+        best = [one for each in respelt for one in reader.read(each, focus).get(len(each), [])]
     if not best or not best[0].clauses:
         raise AmbiguousError(_not_understood(tokens[max(readings) :], reader.known, capabilities))
     plans = [steps_of(reading.clauses, focus) for reading in best]
@@ -84,6 +96,13 @@ def plan(request: str, focus: Focus | None = None) -> list[Step]:
         choices = " or as ".join(map(describe, plans))
         raise AmbiguousError(f"That can be read as {choices}. Which do you mean? Nothing was done.")
     return plans[0]
+
+
+def _is_conditional(reading: _Reading) -> bool:
+    """Whether it supposes edits, and then asks one thing."""
+    *edits, last = reading.clauses
+    asks = not last.capability.changes and last.capability.area != "study"
+    return asks and bool(edits) and all(edit.is_trial for edit in edits)
 
 
 def describe(steps: Sequence[Step]) -> str:
@@ -125,6 +144,13 @@ class _Reader:
     def _can_follow(self, before: _Reading, clause: Clause) -> bool:
         supposes = not clause.starts_sentence and any(each.is_trial for each in before.clauses)
         if clause.arguments.get("keep") == SUPPOSED_TOO and not supposes:
+            return False
+        # In "run N-1, with 1-2 out", the condition belongs to what stands before it.
+        if (
+            clause.arguments.get("keep") in LEADING
+            and before.clauses
+            and not clause.starts_sentence
+        ):
             return False
         if not before.focus.is_foreign(clause.capability) or "case" in clause.arguments:
             return True

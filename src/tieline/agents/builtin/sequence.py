@@ -13,6 +13,10 @@ from tieline.common.errors import AmbiguousError
 
 # As values of `keep`: the edit is supposed ("what if"), or goes on with such a supposition.
 SUPPOSED, SUPPOSED_TOO = "if", "too"
+# The same, for an edit that leads up to a step: "with 1-2 out, ...", "after opening 1-2, ...".
+_WITH, _AFTER = LEADING = "with", "after"
+_ORDERS = {"solve", "run", "optimize", "train", "simulate", "export", "save", "write"}
+_VIOLATION_WORDS = PASSED_FORMS | {"voltage", "limit", "violation", "violate", "within", "all"}
 _ONE_OUTAGE = {"analyze_specific_contingency", "analyze_outage_group"}
 _ABOUT_OUTAGES = {
     *_ONE_OUTAGE,
@@ -46,9 +50,16 @@ class Clause:
 def steps_of(clauses: Sequence[Clause], focus: Focus) -> list[Step]:
     steps: list[Step] = []
     named_case = None
-    clauses = _without_echoes(_with_cases_spelt_out(clauses))
+    clauses = _without_echoes(_with_cases_spelt_out(_with_leading_edits(clauses, focus)))
     for clause in clauses:
-        arguments = focus.recall(clause.capability, clause.arguments)
+        capability, arguments = clause.capability, focus.recall(clause.capability, clause.arguments)
+        if (
+            focus.last_study
+            and all(token.form in _VIOLATION_WORDS for token in clause.tokens)
+            and capability.name == "solve_base_case"
+        ):
+            # A bare "any violations?" is about the study at hand.
+            capability, arguments = focus.last_study[0], dict(focus.last_study[1])
         # Naming a case selects it unedited, which must not undo the request's own earlier steps.
         if "case" in arguments and arguments["case"] == named_case:
             del arguments["case"]
@@ -56,15 +67,41 @@ def steps_of(clauses: Sequence[Clause], focus: Focus) -> list[Step]:
             del arguments["keep"]
         if steps and steps[-1].capability == "solve_secure_dispatch" and "case" not in arguments:
             # The outages that follow a secure dispatch are that dispatch's.
-            arguments = (
-                {"base": "secure"} if "base" in clause.capability.parameters else {}
-            ) | arguments
+            arguments = ({"base": "secure"} if "base" in capability.parameters else {}) | arguments
         named_case = arguments.get("case", named_case)
-        focus = focus.after(clause.capability, arguments)
-        steps.append(Step(capability=clause.capability.name, arguments=arguments))
+        focus = focus.after(capability, arguments)
+        steps.append(Step(capability=capability.name, arguments=arguments))
     _share_places(steps)
     _check_follow_ups(steps, clauses)
     return _with_suppositions(steps, clauses)
+
+
+def _with_leading_edits(clauses: Sequence[Clause], focus: Focus) -> list[Clause]:
+    """After "after opening 1-2", an order keeps the edit, and a question only supposes it."""
+    settled = list(clauses)
+    for position, clause in enumerate(clauses):
+        if (word := clause.arguments.get("keep")) not in LEADING:
+            continue
+        arguments = clause.arguments | {"keep": SUPPOSED}
+        later = next((n for n in range(position, len(clauses)) if not clauses[n].is_trial), None)
+        if word == _AFTER:
+            # It may speak of the edit just made, which must not be made twice.
+            is_relative = any("change" in name or name == "factor" for name in arguments)
+            if later is None or (is_relative and focus.last_edit == clause.capability.name):
+                raise AmbiguousError(
+                    "Is that edit still to be made? Ask for it, or for the next step, by itself. "
+                    "Nothing was done."
+                )
+            opening = next(t for t in clauses[later].tokens if t.form not in ("please", ","))
+            if opening.form in _ORDERS:
+                del arguments["keep"]
+        if later is not None and "case" in clauses[later].arguments:
+            # The case is the edit's too, and naming it afterwards would select it unedited.
+            rest = dict(clauses[later].arguments)
+            if arguments.setdefault("case", rest["case"]) == rest.pop("case"):
+                settled[later] = replace(clauses[later], arguments=rest)
+        settled[position] = replace(clause, arguments=arguments)
+    return settled
 
 
 def _with_cases_spelt_out(clauses: Sequence[Clause]) -> list[Clause]:

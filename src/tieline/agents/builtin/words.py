@@ -132,11 +132,8 @@ def correct_spelling(tokens: list[Token], known: Collection[str]) -> list[Token]
 
     @cache
     def meaning(word: str) -> str | None:
-        for guesses in _guesses(word):
-            stems = {_STANDARD.get(stem, stem) for stem in map(_singular, guesses)}
-            if meant := [stem for stem in stems if stem in known]:
-                return meant[0] if len(meant) == 1 else None
-        return None
+        meant = _candidates(word, known)
+        return meant[0] if len(meant) == 1 else None
 
     def corrected(token: Token) -> Token:
         word = token.text.casefold()
@@ -146,6 +143,27 @@ def correct_spelling(tokens: list[Token], known: Collection[str]) -> list[Token]
 
     mended = [corrected(token) for token in tokens]
     return tokens if mended == tokens else _reworded(mended)
+
+
+def respellings(tokens: list[Token], known: Collection[str]) -> list[list[Token]]:
+    """Each way to mend the only unknown word, where it is one slip from several known ones."""
+    unknown = [n for n, t in enumerate(tokens) if t.kind == "word" and t.form not in known]
+    if len(unknown) != 1:
+        return []
+    before, token, after = tokens[: unknown[0]], tokens[unknown[0]], tokens[unknown[0] + 1 :]
+    word = token.text.casefold()
+    if len(word) < _SHORTEST_CORRECTED or word in NEVER_CORRECTED:
+        return []
+    forms = [form for form in _candidates(word, known) if form not in PASSED_FORMS]
+    return [_reworded([*before, replace(token, form=form), *after]) for form in forms]
+
+
+def _candidates(word: str, known: Collection[str]) -> list[str]:
+    for guesses in _guesses(word):
+        stems = {_STANDARD.get(stem, stem) for stem in map(_singular, guesses)}
+        if meant := sorted(stem for stem in stems if stem in known):
+            return meant
+    return []
 
 
 def _guesses(word: str) -> Iterator[set[str]]:

@@ -85,10 +85,13 @@ _STUDY = (
         " (under | after) n-1",
         "[can] survive (any | every | all) [single] <outages> | (check | evaluate"
         " | analyze) [n-1] (security | reliability) | how secure",
-        f"(take | trip) [out] (each | every) {_SCOPE} [out] (in! turn | one (at! time | by one))",
         f"{_SCOPE} <worst> to lose",
         f"[all] {_KIND} (with (violation | overload | problem) | insecure | not secure)"
         " | islanding | (top | biggest | main) risk",
+        f"[<run>] g - 1 {{outages=generators}} [contingency] [{_STUDY}]",
+        f"(take | trip | lose) [out] (each | every | all) {_SCOPE} [out]"
+        " (in! turn | one (at! time | by one)) [[and] (<consequences> | break)]",
+        f"{_KIND} (should (i | we) worry | to worry | matter) | single <worst> <outages>",
     ],
     options=[
         *CRITERIA_OPTIONS,

@@ -251,7 +251,7 @@ def _phrasings() -> list[str]:
 @capability(
     "opf",
     phrasings=_phrasings(),
-    options=["top {count}", "everywhere", "(in! | from) solution"],
+    options=["top {count}", "everywhere", "in! (pu | per unit)", "(in! | from) solution"],
     examples=[
         "Which five lines are most loaded?",
         "What is the voltage at bus 12?",

@@ -36,6 +36,7 @@ from tieline.grid.opf.result import Solver
     options=[
         "[with | using | use | by | via] [solver] {solver} [solver]",
         "(and | . | ?) [voltage | limit] violation",
+        "and report [total] cost",
     ],
     examples=[
         "Solve IEEE 118",

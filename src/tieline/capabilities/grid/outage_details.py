@@ -201,6 +201,10 @@ def _solved_alone(start: BaseCase, outage: Outages) -> dict[str, Any]:
         "voltage collapse (after <outage> | (if | when) <element> <fails>)",
         "why <outage> [ranked] (<worst> | top) [one | <outages>]",
         "why (<it> | that! one {from_bus=@} {to_bus=@}) (critical | bad | severe)",
+        "(anything (overload | overloaded | violate | break) | overload | violation"
+        " | problem) (with | if | when) <element> [<is>] (<out> | open)",
+        "(safe | ok!) to (open | lose | trip | <switch_off>) <branch> | (safe"
+        " | ok!) to take <element> <out>",
     ],
     options=CRITERIA_OPTIONS,
     examples=["Analyze the outage of line 37-40", "What happens if the generator at bus 10 trips?"],

@@ -143,6 +143,9 @@ class PowerFlowResult(GridState):
         "<run> (base case | [ac] flow) | converge [<pf>] | base case (violation | within limit)",
         "[voltage | limit] violation base case",
         "[ac] <pf> solved",
+        "[voltage | limit] violation | [voltage] limit violate | [all] (voltage"
+        " | all) within limit",
+        "[total] [i 2 r] loss in! [ac] <pf>",
     ],
     options=[
         "<no_q_limits> {q_limits=false}",

@@ -125,6 +125,8 @@ class SecurityComparison(SecurityFields):
         f"[<run>] {_SECURE} and compare (with | to | against) {_PLAIN}",
         f"[<run>] {_PLAIN} and compare (with | to | against) {_SECURE}",
         "[n-1] security add to cost",
+        f"(more | extra) cost to [<run> | operate] <secured> than [to] [<run>] {_PLAIN}",
+        "[more | extra] pay (for! ([n-1] security | n-1 | <secure_opf>) | to <secured>)",
     ],
     options=_OPTIONS,
     examples=[

@@ -185,6 +185,11 @@ def _firm(table: Table[Any]) -> int:
         "(new line | reinforcement | upgrade) help most",
         "(part | area | spot) (weakest | weak | most vulnerable) | [suggest"
         " | recommend] where! to add capacity",
+        "(recommend | suggest | propose) [element | line | corridor] to (reinforce | upgrade)",
+        "(element | line | corridor) would (you | i | we) (reinforce | upgrade)"
+        " | where! should (i | we) add capacity",
+        "(line | element | corridor | bus) (keep | repeatedly | often | always)"
+        " (overloaded | overload | violate) [(across | under | in!) [all] <outages>]",
     ],
     examples=["Identify critical elements for reinforcement", "Where are the weak spots?"],
 )

@@ -159,8 +159,14 @@ _POLICY = (
         f"(value | benefit | advantage | saving | gain) [from] {_POLICY} (over | versus"
         f" | against) {_POLICY}",
         f"lose by [operating | use] {_POLICY}",
+        f"(worse | more expensive) {phrases.MYOPIC} | more {_POLICY} cost than {_POLICY}",
     ],
-    options=[*phrases.TRAINING, phrases.SAMPLES, phrases.HISTORY, "[with | using] seed {seed}"],
+    options=[
+        *phrases.TRAINING,
+        phrases.SAMPLES,
+        phrases.HISTORY,
+        "[and | with | using] seed {seed}",
+    ],
     examples=["Compare myopic operation with SDDP"],
 )
 def compare_hydro_policies(

@@ -77,6 +77,8 @@ _INFLOWS = "([all] [water] inflow [[to | into] [reservoir] {reservoir}] | {reser
             " | {change_percent} wetter",
             f"[(drought | dry year) [with]] {_INFLOWS} [<is>] ({{-change_percent}}"
             f" (below {_NORMAL} | lower) | {{change_percent}} above {_NORMAL})",
+            f"(drought | dry (year | spell)) [with] ({_INFLOWS} <falls> [by]"
+            f" {{-change_percent}} | {{-change_percent}} (less | lower) {_INFLOWS})",
         ],
     ),
     options=["in! [reservoir] {reservoir}"],
@@ -201,6 +203,7 @@ _COST = f"([fuel] (cost | price) {_BLOCK} | {_BLOCK} [fuel] (cost | price))"
             f"{_COST} [<is> | (<rises> | <falls>) to] {{cost_per_mwh}}",
             f"{_COST} (doubles | doubled) {{cost_change_percent=100}}",
             *_suppositions(_COST, "cost_change_percent", "cost_change_per_mwh"),
+            f"{{change_mw}} more {_BLOCK}",
             f"{_BLOCK} [<is>] (derate | limit | capped) (to | at!) {{max_mw}}",
             f"{_BLOCK} [<is>] at! {{cost_per_mwh}} (/ | per) mwh | without {_BLOCK} {{max_mw=0}}",
         ],

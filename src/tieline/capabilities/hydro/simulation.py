@@ -227,8 +227,10 @@ _TRAINED = "(sddp | trained | optimal) [policy | operation | cuts]"
         f"(deficit | rationing | shortage) [(under | with) ({_MYOPIC} | {_TRAINED})]",
         f"[{_MYOPIC} | {_TRAINED}] [ever] (need | use) emergency (thermal | plant)",
         "how likely (deficit | rationing | shortage)",
+        "how often [hit | run into] (deficit | rationing | shortage) [(under | with)"
+        f" ({_MYOPIC} | {_TRAINED})]",
     ],
-    options=[phrases.SAMPLES, phrases.HISTORY, phrases.STAGES, "[with | using] seed {seed}"],
+    options=[phrases.SAMPLES, phrases.HISTORY, phrases.STAGES, "[and | with | using] seed {seed}"],
     examples=["Simulate the myopic policy on sin4", "Simulate the policy on 1000 samples"],
 )
 def simulate_hydro_policy(

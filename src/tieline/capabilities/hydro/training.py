@@ -123,7 +123,7 @@ class SddpResult(HydroResult):
     ],
     options=[
         *phrases.TRAINING,
-        "[with | using] seed {seed}",
+        "[and | with | using] seed {seed}",
         "(with | using) highs {solver=highs}",
         "[with] (risk averse | risk aversion | cvar) {cvar_weight=0.5}",
         "[with] [risk averse | risk aversion] (cvar [weight | lambda] | lambda) [=] {cvar_weight}",

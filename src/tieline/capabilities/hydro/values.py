@@ -118,6 +118,8 @@ class WaterValues(HydroResult):
         "(mwh | gwh) [stored] water worth {reservoir}",
         "how water value [{reservoir}] (change | vary | depend) [with] (storage | level)",
         "how valuable [stored] water [{reservoir} [reservoir]]",
+        "(mwh | gwh) (storage | stored) [{reservoir}] worth | (mwh | gwh) (storage"
+        " | stored) worth {reservoir}",
     ],
     options=[
         *phrases.WHEN,

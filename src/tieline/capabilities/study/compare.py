@@ -217,8 +217,8 @@ def _not_in(names: list[str], others: list[str]) -> list[str]:
         "compare [result] {before_result_id} (with | and | to | versus | against) [result] "
         "{after_result_id}",
         "(difference | diff) [between] {before_result_id} [and] {after_result_id}",
-        "compare [last | latest] [two | 2 | both] (results | solutions | runs | solves)",
-        "compare [result] (with | to | against) (previous | last | earlier) "
+        "(compare | diff) [last | latest] [two | 2 | both] (results | solutions | runs | solves)",
+        "(compare | diff) [result] (with | to | against) (previous | last | earlier) "
         "[result | solution | run | solve | one]",
         "(compare before and after | before and after | changed since last (solve | run))",
         "compare (them | both | two | cost | [two] result) | how (they | two) (compare"

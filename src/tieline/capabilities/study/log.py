@@ -91,6 +91,7 @@ def list_edits(context: Context) -> EditLog:
         "(undo | revert) both [edits | changes] {steps=2}",
         "put back way was",
         "never mind (undo | revert)",
+        "(undo | revert) twice {steps=2}",
     ],
     examples=["Undo"],
 )
@@ -126,6 +127,7 @@ def undo(
         "(throw away | wipe | scrap | roll back) (all [edits | changes] | everything)"
         " | (reset | clear) all",
         "start (again! | over) (from | with) (original | unedited | base) [case]",
+        "put everything back [way was] | get rid all [edits | changes]",
     ],
     examples=["Reset the case"],
 )

@@ -236,6 +236,9 @@ def query_result(
         " | (them | it! | that! | those! | these! | result) {table=@@}) [(as | to"
         " | in!) csv [file]] [to | as | into | called] {path}",
         "{table} [table] (to | as | into) {path}",
+        "result (to | into) {path} {table=@@}",
+        "[export | save | put] {table} [table] (as | to | in! | into) (csv | spreadsheet)"
+        " [file] [? | .] (call | name | named | called) {path}",
     ],
     options=["[from] [result] {result_id}"],
     examples=["Export the outages table to outages.csv"],

@@ -29,11 +29,14 @@ class ReportFile(Result):
     phrasings=[
         "[write [up] | make | create | generate | produce | build | save | export | prepare"
         " | do | put together | draft]"
-        " [(study | html | summary | final | short)+] report [study | results | everything"
-        " [(we | i) did] | all] [far]"
+        " [(study | html | summary | final | short)+] report [study | session | results | work"
+        " | [everything] [(we | i | we've) (did | done)] | all] [far]"
         " [[and (save | write)] (as | to | into | called | named | in!) {path}]",
         "(write up | document) (study | results | everything) [(as | to | into | in!) {path}]",
         "(export | save) (study | results | everything) (as | to) html [report] [{path}]",
+        "(summarize | put | save | export | collect) [all] [study | results | everything]"
+        " (in! | into | as) [html] report [[to | as | called] {path}]",
+        "write (it! | this! | that! | everything | results) up [(as | to | into | in!) {path}]",
     ],
     examples=["Write a report", "Write a report to study.html"],
 )

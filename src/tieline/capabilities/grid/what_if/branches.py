@@ -64,6 +64,7 @@ _SHIFT = _of_branch("(phase shift | shift) [angle]")
                 " <branch> for! (maintenance | repair) {in_service=false}",
                 f"(relax | loosen) {_RATING} (by ({{rating_change_mva}}"
                 f" | {{rating_change_percent}}) | <to> {_MVA})",
+                "(mark | flag | set) <branch> as <out> {in_service=false}",
             ],
             [
                 "<branch> [<is>] (remove | open | taken <out> | switch out | <out> | unavailable)"
@@ -79,6 +80,8 @@ _SHIFT = _of_branch("(phase shift | shift) [angle]")
             ],
         ),
         "<economic_loss> <branch>",
+        "((economic | cost) (impact | effect) | cost) <branch> outage {keep=false}"
+        " {in_service=false}",
     ],
     examples=[
         "Evaluate the economic impact of removing the line between buses 37 and 40",

@@ -96,6 +96,14 @@ def _of_unit(setting: str) -> str:
                 "make <generator> twice as expensive {cost_change_percent=100}",
                 "(limit | cap | restrict) <generator> to maximum {p_max_mw} | (put | bring)"
                 " <generator> back {in_service=true}",
+                "(mark | flag | set) <generator> as <out> {in_service=false}",
+                "give! <generator> ((another | extra | additional) {p_max_change_mw}"
+                " | {p_max_change_mw} (more | extra)) capacity",
+                "add (another | extra | additional) {p_max_change_mw} capacity [to] <generator>",
+                "(limit | cap | restrict) <generator> (to | at!) {p_max_mw} maximum",
+                "[<set>] ((q | reactive [power] | mvar) (range | limit) <generator> | <generator>"
+                " (q | reactive [power] | mvar) (range | limit)) [to | =] {q_min_mvar} (to | . ."
+                " | and | /) {q_max_mvar}",
             ],
             [
                 *(f"{_of_unit(words)} [<is>] {{{name}}}" for name, words in _SETTINGS.items()),
@@ -113,9 +121,12 @@ def _of_unit(setting: str) -> str:
                 f"{_of_unit(_COST)} [<is>] ({{cost_change_percent}} higher"
                 " | {-cost_change_percent} lower)",
                 "<generator> cost ({cost_change_percent} more | {-cost_change_percent} less)",
+                "<generator> [<is>] (decommit | shut down | switch off) {in_service=false}",
             ],
         ),
         "<economic_loss> <generator>",
+        "((economic | cost) (impact | effect) | cost) <generator> outage {keep=false}"
+        " {in_service=false}",
     ],
     examples=[
         "Limit the generator at bus 2 to 40 MW",

@@ -26,7 +26,9 @@ Part = Annotated[
     Field(description="What a change in MW or percent applies to. Both keeps the power factor."),
 ]
 
-_PART = "[(active | real) [power] [only {part=active}] | reactive [power] {part=reactive}]"
+_PART = (
+    "[(active | real) [power] [only {part=active}] | (reactive [power] | q | mvar) {part=reactive}]"
+)
 _LOAD = (
     f"({_PART} [mw] load <bus> | <bus> {_PART} (load | customer | pd)"
     " | load at! {bus} | [load] (p | pd) <bus>)"
@@ -40,8 +42,10 @@ _LOADS = (
 _MORE, _LESS = "({change_mw} | {change_percent})", "({-change_mw} | {-change_percent})"
 _PART_OPTIONS = [
     "([active | real] power | p | mw) only {part=active}",
-    "(keep | keeping | leave | leaving | with | hold) (q | reactive [power | load] | mvar)"
-    " (constant | unchanged | fixed | same) {part=active}",
+    "[and] (keep | keeping | leave | leaving | with | hold)"
+    " ((p | mw | active [power | load]) {part=reactive} | (q | mvar"
+    " | reactive [power | load]) {part=active}) (constant | unchanged | fixed | same | alone"
+    " | as is!)",
     "[keep | keeping | with] (constant | same) (power factor | pf)",
     "(keep | keeping) (power factor | pf) [constant | unchanged | same]",
     "(spread | distribute) (pro rata | proportionally) [(over | across) all (load"
@@ -98,6 +102,9 @@ def _moves(load: str) -> list[str]:
             f"scale {_LOAD} (by | up [by]) {{change_percent}} | add {{change_percent}} to {_LOAD}",
             "add {change_mvar} [reactive] load [to] <bus>",
             "<bus> (need | get | gain) (another | extra | additional) {change_mw}",
+            "[<set>] <bus> [load] [to] (p | pd) (to | =) {p_mw} [[and] (q | qd) (to | =) {q_mvar}]",
+            "[<set>] [load] (p | pd) (to | =) {p_mw} [[and] (q | qd) (to | =) {q_mvar}] <bus>",
+            "[<set>] <bus> [load] qd (to | =) {q_mvar} [[and] (p | pd) (to | =) {p_mw}]",
         ],
         [
             f"{_LOAD} [<is> | (<rises> | <falls>) to] {{p_mw}} [and {{q_mvar}}]",
@@ -107,7 +114,7 @@ def _moves(load: str) -> list[str]:
             " [load]"
             " <bus> | {change_mw} ((more | extra) [load] | load added) <bus>",
             "<bus> ((had | has | draws | drew | took | consume) {p_mw} [load]"
-            " | <rises> by {change_mw})",
+            " | <rises> [by] {change_mw} mw | <rises> by {change_mw})",
             f"({_LOAD} | <bus>) (plus {_MORE} | minus {_LESS})",
             "{change_mw} (load | data (center | centre)) (connect | added) [to] <bus>",
             "(new | extra | additional) {change_mw} data (center | centre) <bus>",
@@ -226,6 +233,7 @@ def load_edit(
             f"{_LOADS} (plus {_MORE} | minus {_LESS} | [<is>] double {{factor=2}})",
             f"{{change_percent}} (growth | increase | rise) {_LOADS} | {{-change_percent}}"
             f" (drop | decrease | fall | reduction) {_LOADS}",
+            "{to_percent} load [level]",
         ],
     ),
     options=[*_PART_OPTIONS, "everywhere"],

@@ -187,9 +187,11 @@ _SWEPT = {
     "opf",
     phrasings=[
         f"{_SWEEP} ({swept}) {{parameter={parameter}}} [go | vary | range | is! vary]"
-        f" [from | between | over] {{start}} [{unit}] (to | and | -) {{stop}} {unit}"
+        f" [from | between | over] {{start}} [{unit}] (to | and | - | . .)"
+        f" {{stop}} {unit}"
         f" [[with] (steps | increments) [size] [=] {{step}} [{unit}] | {{step}} {unit}"
-        f" (steps | increments) | by {{step}} [{unit}] | [with] {{count}} (points | values"
+        f" (steps | increments) | (by | every) {{step}} [{unit}]"
+        f" | [with] {{count}} (points | values"
         " | steps)] [[and | .] [plot | report | track | watch] <figure> [and <figure>]]"
         for parameter, (swept, unit) in _SWEPT.items()
     ],

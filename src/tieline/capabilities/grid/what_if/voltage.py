@@ -38,7 +38,12 @@ _CEILING = "(vmax | v maximum | (maximum | upper) [bus] voltage [limit | bound] 
     "opf",
     changes=True,
     phrasings=edit_phrasings(
-        [f"(<add> | switch in!) {_SHUNT}", f"{_CAPACITOR} {{q_mvar}} mvar <bus>"], [_SHUNT]
+        [
+            f"(<add> | switch in!) {_SHUNT}",
+            f"{_CAPACITOR} {{q_mvar}} mvar <bus>",
+            "{-q_mvar} [shunt] reactor <bus>",
+        ],
+        [_SHUNT],
     ),
     examples=["Add a 20 Mvar capacitor at bus 9"],
 )
