@@ -162,12 +162,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", choices=SIZES, action="append")
     parser.add_argument("--through", choices=INTERFACES, action="append")
+    parser.add_argument("--skip", help="Leave out the capabilities with this in their name.")
     options = parser.parse_args()
     columns = {}
     for size in options.size or SIZES:
         for interface in options.through or INTERFACES:
             with TemporaryDirectory() as folder, chdir(folder):
                 work = prepare(Path(folder), size)
+                work = [each for each in work if not options.skip or options.skip not in each[1]]
                 seconds = INTERFACES[interface](work)
             columns[f"{size}: {interface}"] = {w[1]: s for w, s in zip(work, seconds, strict=True)}
     print("| capability |", " | ".join(columns), "|\n| --- |" + " ---: |" * len(columns))
