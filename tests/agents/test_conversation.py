@@ -139,3 +139,19 @@ def test_a_request_past_the_limit_is_refused(tieline):
     finished = tieline("ask", "solve " * 10_000, "--json")
     assert (finished.status, finished.json["status"]) == (2, "error")
     assert "20,000" in finished.json["message"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["-m", "tieline", "replay"], "No differences"),
+        (["-m", "tieline", "log", "--call", "1"], "8,081.52"),
+        (["-c", "import sys, tieline; print(tieline.Study(sys.argv[1]).result('r1'))"], "8,081.52"),
+    ],
+)
+def test_a_new_process_reads_a_study_before_it_calls_anything(ask, tmp_path, arguments, said):
+    ask("Solve case14, then take line 1-5 out of service")
+    command = [sys.executable, *arguments, tmp_path / "study.tieline"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert said in done.stdout

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from tieline.capabilities.context import Context
 from tieline.capabilities.files import Files
-from tieline.capabilities.registry import find_capability
+from tieline.capabilities.registry import all_capabilities, find_capability
 from tieline.capabilities.result import Result
 from tieline.capabilities.versions import versions
 from tieline.common.text import printable
@@ -47,6 +47,10 @@ class Runner:
     study: Study = field(default_factory=Study)
     workers: Workers = field(default_factory=Workers)
     files: Files = field(default_factory=Files)
+
+    def __post_init__(self) -> None:
+        # Stored cases, edits and results can be read only once their types are registered.
+        all_capabilities()
 
     def call(
         self, name: str, arguments: Mapping[str, Any], inputs: Iterable[bytes] = ()

@@ -32,6 +32,8 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
         numba.config.CACHE_DIR = str(_CACHE_ROOT / _digest(Path(function.__code__.co_filename)))
         try:
             return cast(Function, numba.njit(cache=True, **_OPTIONS | options)(function))
+        except RuntimeError:  # no folder can be written, so each run compiles
+            return cast(Function, numba.njit(**_OPTIONS | options)(function))
         finally:
             numba.config.CACHE_DIR = users_folder
 
