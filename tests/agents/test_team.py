@@ -11,7 +11,8 @@ import tieline
 from tests.agents.scripted import Scripted, call, plan
 from tieline.agents.llm.arguments import names_case
 from tieline.agents.llm.history import trim_replies
-from tieline.agents.llm.specialists import SPECIALISTS, by_relevance, likeliest_specialist
+from tieline.agents.llm.relevance import by_relevance, likeliest_specialist
+from tieline.agents.llm.specialists import SPECIALISTS
 from tieline.agents.llm.team import MOST_MODEL_TURNS
 from tieline.capabilities import registry
 from tieline.capabilities.grid.selection import grid_case
@@ -107,6 +108,47 @@ def test_a_small_model_sees_few_tools_and_can_find_more(solved):
     assert "add_shunt" in model.tools(2) - model.tools(1)
 
 
+@pytest.mark.parametrize(
+    ("request_text", "tool", "arguments"),
+    [
+        ("Solve case14", "solve_acopf_case", "case"),
+        ("Solve case14 with Ipopt and costs.csv", "solve_acopf_case", "case solver costs_file"),
+        ("Run a DC power flow", "solve_base_case", "case dc"),
+        ("Set the load at bus 4 to 60 MW", "modify_bus_load", "bus p_mw case"),
+        ("Bus 4 should draw 60 MW", "modify_bus_load", "bus p_mw change_mw case"),
+        ("What if the load at bus 4 doubles?", "modify_bus_load", "bus change_percent keep case"),
+        ("Take line 2-4 out of service", "modify_branch", "from_bus to_bus in_service case"),
+        ("Which bus has the least voltage?", "look_up_quantity", "quantity order case"),
+    ],
+)
+def test_a_small_model_sees_the_arguments_that_a_request_bears_on(
+    solved, request_text, tool, arguments
+):
+    model = Scripted(plan("opf"), call("ask_user", question="Which?"))
+    solved.ask(request_text, model, compact=True)
+    assert model.arguments(1, tool) == set(arguments.split())
+
+
+def test_a_small_model_sees_all_arguments_on_asking_and_after_a_question(solved):
+    model = Scripted(plan("opf"), call("find_tools", need="more"), call("ask_user", question="Eh?"))
+    solved.ask("Take line 2-4 out of service", model, compact=True)
+    assert "circuit" in model.arguments(2, "modify_branch") - model.arguments(1, "modify_branch")
+    model = Scripted(plan("opf"), call("ask_user", question="Eh?"))
+    solved.ask("Take the second line out of service", model, compact=True)
+    assert "circuit" in model.arguments(1, "modify_branch")
+
+
+def test_a_small_model_that_falls_silent_is_not_asked_again(study):
+    reply = study.ask("Solve case14", model := Scripted(plan("opf"), SOLVE, ""), compact=True)
+    assert "8,081.52" in reply.answer and len(model.seen) == 3
+
+
+def test_a_refused_look_up_leaves_the_answer_standing(study):
+    model = Scripted(plan("opf"), SOLVE, call("solve_acopf_case", case="ieee300"))
+    answer = study.ask("Solve case14", model).answer
+    assert "8,081.52" in answer and "One call was refused" in answer
+
+
 def test_the_account_of_the_study_survives_a_restart(tmp_path):
     with tieline.Study(tmp_path / "s") as first:
         first.ask("Solve case14, then take line 2-4 out of service")
@@ -198,9 +240,22 @@ def test_invalid_arguments_go_back_with_the_cause(solved):
         ("Raise the load at bus 4", [RAISE, call("ask_user", question="By what?")], "By what?"),
         ("Solve it", [call("solve_acopf_case", case="ieee300")], "does not name the case"),
         ("Solve IEEE 30", [call("solve_acopf_case", case="case30")], "It names ieee30"),
+        ("Raise the load at bus 4", [call("modify_bus_load", bus=4, p_mw=4)], "had p_mw=4"),
+        ("Raise bus 4 to 10 MW", [RAISE], "as the new value"),
+        (ADD, [call("modify_bus_load", bus=4, p_mw=10)], "as a change"),
+        ("Reduce bus 4 by 10 MW", [RAISE], "goes down"),
+        ("All loads 5% higher", [call("scale_loads", change_percent=-5)], "goes up"),
+        ("Raise all loads", [call("scale_loads", change_percent=10)], "percent=10"),
+        ("Add 10 MW there", [call("modify_bus_load", bus=10, change_mw=10)], "had bus=10"),
+        ("Its voltage?", [call("look_up_quantity", quantity="voltage", bus=1)], "had bus=1"),
+        ("Solve it", [call("solve_acopf_case", costs_file="costs.csv")], "not name the file"),
         (ADD, [RAISE, call("ask_user", question="Anything else?")], "Anything else?"),
         (ADD, [RAISE, call("modify_bus_load", bus=10), "Done."], "Nothing was done"),
-        (f"{ADD} and at bus 99", [call("modify_bus_load", bus=99, p_mw=10), RAISE, "Done."], "99"),
+        (
+            f"{ADD} and at bus 99",
+            [call("modify_bus_load", bus=99, change_mw=10), RAISE, "Done."],
+            "99",
+        ),
         (ADD, [call("ask_user", question="Which bus? Say 12, or 13.")], "Which bus? Nothing was"),
         (ADD, [call("ask_user", question="It costs 77 now, right?")], "could not carry that out"),
     ],
@@ -209,6 +264,25 @@ def test_what_cannot_be_settled_goes_to_the_user(solved, request_text, moves, sa
     reply = solved.ask(request_text, Scripted(plan("opf"), *moves))
     assert (reply.status, reply.steps, edits(solved)) == ("needs_clarification", [], [])
     assert said in reply.answer
+
+
+@pytest.mark.parametrize(
+    ("request_text", "share", "load_mw"),
+    [
+        ("Raise all loads by 5%", {"change_percent": 5}, 271.95),
+        ("Raise all loads by 5%", {"to_percent": 105}, 271.95),
+        ("Raise all loads by five percent", {"factor": 1.05}, 271.95),
+        ("Scale all loads to 80%", {"change_percent": -20}, 207.2),
+        ("Scale all loads by 0.8", {"change_percent": -20}, 207.2),
+        ("Drop the price, and put 5% on all loads", {"change_percent": 5}, 271.95),
+        ("Raise all loads by 5% to see voltages drop", {"change_percent": 5}, 271.95),
+        ("Halve all loads", {"factor": 0.5}, 129.5),
+        ("Cut all loads by a quarter", {"to_percent": 75}, 194.25),
+    ],
+)
+def test_a_share_may_be_passed_on_in_another_form(solved, request_text, share, load_mw):
+    solved.ask(request_text, Scripted(plan("opf"), call("scale_loads", **share), "Done."))
+    assert solved.get_network_status().load_mw == pytest.approx(load_mw)  # of 259 MW
 
 
 def test_ambiguity_goes_to_the_user_and_not_to_the_model(study):

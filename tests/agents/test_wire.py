@@ -87,6 +87,12 @@ def test_a_failure_is_explained_and_leaves_the_study_whole(tieline, tmp_path, mo
     assert tieline("call", "list_edits", "--study=s", "--json").json["edit_count"] == 0
 
 
+def test_a_long_time_out_outlasts_the_clients_own(tieline):
+    with stand_in(plan("opf"), *WORK) as server:
+        ask(tieline, server, GPT, "--model-timeout", 900)
+    assert float(server.requests[0]["headers"]["x-stainless-read-timeout"]) == 900
+
+
 def test_a_passing_rate_limit_is_waited_out(tieline):
     with stand_in(429, plan("opf"), *WORK) as server:
         assert ask(tieline, server, CLAUDE).status == 0

@@ -8,11 +8,28 @@ from typing import Any
 
 from tieline.agents.builtin.slots import read_slot
 from tieline.agents.builtin.words import tokenize
+from tieline.agents.grounding.elements import mentions
+from tieline.agents.grounding.references import UNIT
 from tieline.common.errors import InputError
 from tieline.grid.readers.builtin import builtin_name
 
-_AMOUNTS = ("_mw", "_mvar", "_mva", "_gwh")
-_PREFIX_FACTORS = (1, 1e3, 1e-3)  # the user may have written GW or kW
+FILE_ENDINGS = ("path", "paths", "file")
+SHARE_ENDINGS = ("_percent", "factor")
+
+_AMOUNT_ENDINGS = ("_mw", "_mvar", "_mva", "_gwh", "_per_mwh")
+_CASE_OR_TERM = re.compile(r"(?i)\b(?:ieee|case|sin)[-_ ]?\d\w*|\b\d+-bus\b|\bn\s?-\s?1(?:-1)?")
+_WITH_UNIT = re.compile(rf"(?i)(?<![\d.])\d+(?:\.\d+)?\s*(?:{UNIT})")
+_PROPORTIONS = {
+    r"doubl|twice": 2,
+    r"tripl|trebl": 3,
+    r"quadrupl": 4,
+    r"half|halv": 1 / 2,
+    r"third": 1 / 3,
+    r"quarter": 1 / 4,
+    r"fifth": 1 / 5,
+    r"tenth": 1 / 10,
+    r"full|fill": 1,
+}
 
 
 def cases_in(text: str) -> list[str]:
@@ -36,42 +53,84 @@ def names_case(text: str, case: str) -> bool:
     )
 
 
-def check_values(arguments: Mapping[str, Any], sources: Sequence[str]) -> None:
-    """An edit's buses, amounts and files come from the user or a result, never from the model."""
-    text = " ".join(sources)
-    for name, value in arguments.items():
-        if name.endswith(("path", "file")) and PurePath(str(value)).stem not in text:
-            raise InputError(f"The request does not name the file {value}. Which file is meant?")
+def bus_part(text: str) -> str:
+    """A text without the numbers that cannot be a bus: those of amounts and cases."""
+    return _WITH_UNIT.sub(" ", _CASE_OR_TERM.sub(" ", text))
+
+
+def amount_part(text: str) -> str:
+    """A text without the numbers that cannot be an amount: those of elements and cases."""
+    for _, start, end in reversed(mentions(text)):
+        text = f"{text[:start]} {text[end:]}"
+    return _CASE_OR_TERM.sub(" ", text)
+
+
+def proportions_in(text: str) -> set[float]:
+    return {value for words, value in _PROPORTIONS.items() if re.search(rf"(?i)\b({words})", text)}
+
+
+def check_values(arguments: Mapping[str, Any], sources: Sequence[str], is_edit: bool) -> None:
+    """Buses, files and an edit's amounts come from the user or a result, never from the model.
+
+    The first source is the request, whose numbers may be in words.
+    """
+    request, text = sources[0], " ".join(sources)
+    buses = _numbers_in(bus_part(text)) | _spelled_in(bus_part(request))
+    amounts = _numbers_in(amount_part(text)) | _spelled_in(amount_part(request))
+    for name, value in _leaves(arguments):
+        if name.endswith(FILE_ENDINGS):
+            if PurePath(str(value)).stem not in text:
+                raise InputError(
+                    f"The request does not name the file {value}. Which file is meant?"
+                )
+        elif isinstance(value, int | float):
+            if name.endswith("bus"):
+                is_given = value in buses
+            elif is_edit and value and name.endswith(_AMOUNT_ENDINGS):
+                is_given = _is_near(value, _with_prefixes(amounts))
+            elif is_edit and value and name.endswith(SHARE_ENDINGS):
+                is_given = _is_near(value, _as_shares(amounts | proportions_in(request)))
+            else:
+                continue
+            if not is_given:
+                raise InputError(
+                    f"The call had {name}={value:g}, which is neither in the request nor in a "
+                    "result. What is meant?"
+                )
+
+
+def _numbers_in(text: str) -> set[float]:
     # Commas part both thousands and lists, so read them both ways.
-    given = {
-        float(number)
-        for spelling in (text, text.replace(",", ""))
-        for number in re.findall(r"\d+(?:\.\d+)?", spelling)
-    }
-    given |= {
-        float(value)
-        for tokens in [tokenize(sources[0])]
-        for start in range(len(tokens))
-        for value, _ in read_slot("count", int, tokens, start, ())
-    }
-    for name, value in _numbers(arguments):
-        if name.endswith("bus"):
-            is_given = value in given
-        elif name.endswith(_AMOUNTS) and value:
-            scaled = (number * factor for number in given for factor in _PREFIX_FACTORS)
-            is_given = any(math.isclose(abs(value), each, rel_tol=1e-3) for each in scaled)
-        else:
-            continue
-        if not is_given:
-            raise InputError(
-                f"{name}={value:g} is neither in the request nor in a result. What is meant?"
-            )
+    spellings = (text, text.replace(",", ""))
+    return {float(number) for each in spellings for number in re.findall(r"\d+(?:\.\d+)?", each)}
 
 
-def _numbers(arguments: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
+def _spelled_in(text: str) -> set[float]:
+    tokens = tokenize(text)
+    readings = (read_slot("count", int, tokens, start, ()) for start in range(len(tokens)))
+    return {float(value) for each in readings for value, _ in each}
+
+
+def _with_prefixes(amounts: set[float]) -> set[float]:
+    """The user may have written GW or kW."""
+    return {amount * factor for amount in amounts for factor in (1, 1e3, 1e-3)}
+
+
+def _as_shares(numbers: set[float]) -> set[float]:
+    """Each way to pass a share on: "up 5%" is also 105% and a factor of 1.05."""
+    parts = numbers | {number / 100 for number in numbers}
+    factors = {each for part in parts for each in (part, 1 + part, abs(1 - part))}
+    return factors | {100 * factor for factor in factors}
+
+
+def _is_near(value: float, given: set[float]) -> bool:
+    return any(math.isclose(abs(value), each, rel_tol=1e-3) for each in given)
+
+
+def _leaves(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, value in arguments.items():
         for item in value if isinstance(value, list) else [value]:
             if isinstance(item, Mapping):
-                yield from _numbers(item)
-            elif isinstance(item, int | float) and not isinstance(item, bool):
+                yield from _leaves(item)
+            else:
                 yield name, item

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from pydantic_ai import exceptions
 from pydantic_ai.messages import ModelMessage, ModelResponse
-from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+from pydantic_ai.models import DEFAULT_HTTP_TIMEOUT, Model, ModelRequestParameters, infer_model
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
@@ -120,6 +120,8 @@ def _provider(name: str, url: str | None, is_own_server: bool) -> Provider[Any]:
 
 def settings(options: ModelOptions, *, thinking: bool = False) -> ModelSettings:
     chosen = ModelSettings(request_timeout=options.timeout_seconds)
+    if options.timeout_seconds > DEFAULT_HTTP_TIMEOUT:
+        chosen["timeout"] = options.timeout_seconds  # or the client would hang up first
     if thinking:
         chosen["thinking"] = True
     return chosen

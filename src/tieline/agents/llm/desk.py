@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pydantic_ai import ModelRetry
 
 from tieline.agents.llm.arguments import cases_in, check_values, names_case
+from tieline.agents.llm.directions import check_directions
 from tieline.agents.llm.history import clip, recent_conversation
 from tieline.agents.workflow import Assignment, Step, Work
 from tieline.capabilities.brief import as_text, brief
@@ -118,9 +119,9 @@ class Desk:
                 named = " and ".join(cases_in(request))
                 advice = f"It names {named}." if named else "Which case is meant?"
                 raise InputError(f"The request does not name the case {case}. {advice}")
-        if capability.changes:
-            said = [text for turn in turns for text in (turn.request, turn.answer)]
-            check_values(arguments, [request, *said, *self.replies])
+        said = [text for turn in turns for text in (turn.request, turn.answer)]
+        check_values(arguments, [request, *said, *self.replies], is_edit=capability.changes)
+        check_directions(arguments, capability.parameters, request)
         return arguments
 
     def _refuse_repeat(self, assignment: Assignment, step: Step) -> None:

@@ -6,7 +6,8 @@ from pydantic import BaseModel, Field
 from pydantic_ai import NativeOutput, ToolOutput
 from pydantic_ai.models import Model
 
-from tieline.agents.llm.specialists import SPECIALISTS, likeliest_specialist
+from tieline.agents.llm.relevance import likeliest_specialist
+from tieline.agents.llm.specialists import SPECIALISTS
 from tieline.agents.workflow import Assignment
 
 _MOST_STEPS = 8

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
-from pydantic_ai import Agent, FunctionToolset, RunUsage, ToolOutput, UsageLimits
+from pydantic_ai import Agent, RunUsage, ToolOutput, UsageLimits
 from pydantic_ai.capabilities import ProcessHistory
 from pydantic_ai.exceptions import (
     AgentRunError,
@@ -20,7 +20,8 @@ from tieline.agents.llm import planner, specialists
 from tieline.agents.llm.connection import Measured, connect, explain, outside_event_loop, settings
 from tieline.agents.llm.desk import Desk, NothingNew
 from tieline.agents.llm.history import trim_replies
-from tieline.agents.llm.toolset import compact_size, toolset
+from tieline.agents.llm.shortlist import Shortlist
+from tieline.agents.llm.toolset import toolset
 from tieline.agents.llm.wording import Wording
 from tieline.agents.options import ModelOptions
 from tieline.agents.workflow import Assignment, Work
@@ -28,7 +29,6 @@ from tieline.report.answer import Answer
 
 MOST_MODEL_TURNS = 40
 
-_COMPACT_TOOLS, _COMPACT_TOOL_CHARACTERS = 3, 2000
 # The model did not give what was asked of it, though it could be reached.
 _GAVE_UP = (OutputRetriesExceeded, OutputTokenLimitExceeded, ToolRetriesExceeded)
 
@@ -109,20 +109,22 @@ class _Job:
     def _consult(self, assignment: Assignment, writes: bool) -> None:
         specialist = specialists.SPECIALISTS[assignment.specialist]
         task = "" if assignment.task == self._request else f"\nDo only this step: {assignment.task}"
+        # A small model that falls silent has finished. Urging it on only costs a whole new prompt.
+        silence = [type(None)] if self._is_compact else []
         try:
             output = self._run(
                 specialist.area,
                 specialists.instructions(specialist, writes),
                 self._prompt(f"Request: {self._request}{task}"),
-                output_type=[str, ToolOutput(Question, name="ask_user")],
+                output_type=[str, ToolOutput(Question, name="ask_user"), *silence],
                 toolsets=self._toolsets(specialist, assignment),
                 writes=writes,
             )
         except NothingNew:
             return
-        except ToolRetriesExceeded:
-            raise self._wording.question() from None
-        except _GAVE_UP:
+        except _GAVE_UP as error:
+            if isinstance(error, ToolRetriesExceeded) and not self._desk.refusals:
+                raise self._wording.question() from None  # it wants a tool that there is not
             output = None
         if isinstance(output, Question):
             raise self._wording.question(specialist.area, output.question)
@@ -131,28 +133,12 @@ class _Job:
             raise self._wording.question()
 
     def _toolsets(self, specialist: specialists.Specialist, assignment: Assignment) -> list[Any]:
-        """All of a specialist's tools or, to be compact, the likeliest and a way to find more."""
         invoke = partial(self._desk.invoke, assignment)
-        tools = toolset(specialist.capabilities, invoke, self._is_compact)
         if not self._is_compact:
-            return [tools]
-        offered: set[str] = set()
-
-        def offer(need: str) -> list[str]:
-            ranked = specialists.by_relevance(specialist.capabilities, need)
-            best = [each for each in ranked if each.name not in offered][:_COMPACT_TOOLS]
-            while len(best) > 1 and sum(map(compact_size, best)) > _COMPACT_TOOL_CHARACTERS:
-                best.pop()
-            names = [each.name for each in best]
-            offered.update(names)
-            return names
-
-        async def find_tools(need: str) -> list[str]:
-            """Get more tools, if none of these fits."""
-            return offer(need)
-
-        offer(assignment.task)
-        return [tools.filtered(lambda _, tool: tool.name in offered), FunctionToolset([find_tools])]
+            return [toolset(specialist.capabilities, invoke)]
+        turns = self._work.runner.study.turns()
+        shortlist = Shortlist(specialist.capabilities, self._request, turns[-1] if turns else None)
+        return shortlist.toolsets(assignment.task, invoke)
 
     def _prompt(self, ask: str) -> str:
         room = self._allowance.reply_characters

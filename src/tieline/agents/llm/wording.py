@@ -66,6 +66,8 @@ class Wording:
         said = [
             each.cause for each in self._desk.refusals if not each.cause.startswith(INVALID_CALL)
         ]
+        if said and self._desk.is_compact:
+            text = ""  # a small model only garbles the cause
         grounding = Grounding(self._work.runner.study, self._work.workflow.request)
         for sentence in re.split(r"(?<=[.?!])\s+", text)[:_MOST_QUESTION_SENTENCES]:
             try:

@@ -1,0 +1,74 @@
+"""Whether an amount is a new value ("to 40 MW") or a change ("by 40 MW"), and which way it goes."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from tieline.agents.grounding.prose import any_of
+from tieline.agents.llm.arguments import amount_part
+from tieline.common.errors import InputError
+
+_CLAUSE_END = re.compile(r"(?i)[,;.?!]\s|\b(?:and|then|but)\b")
+_AMOUNT = re.compile(
+    r"(?i)(?:(?P<before>[a-z]+|=)\s*)?(?P<minus>[-−])?(?P<number>\d+(?:\.\d+)?)"
+    r"\s*(?:%|percent|[kMG](?:Wh?|VAr?))?\s*(?P<after>(?:more|higher|less|lower)\b)?"
+)
+_BEFORE_A_CHANGE = {"by", "add", "another", "extra", "additional", "shed", "plus", "minus"}
+_UP = any_of(r"increas\w+ | rais\w+ | add | up | more | higher | grows? | rises? | plus")
+_DOWN = any_of(
+    r"decreas\w+ | reduc\w+ | lower | less | down | cut | drops? | falls? | shed | derate | minus"
+)
+
+
+class _Amount(NamedTuple):
+    value: float
+    is_change: bool | None  # None where the words leave it open
+    sign: int  # 0 likewise
+
+
+def _amounts(text: str) -> Iterator[_Amount]:
+    for clause in _CLAUSE_END.split(amount_part(text)):
+        for found in _AMOUNT.finditer(clause):
+            before, is_change = (found["before"] or "").casefold(), None
+            if before in ("to", "="):
+                is_change = False
+            elif before in _BEFORE_A_CHANGE or found["after"]:
+                is_change = True
+            words = clause[: found.end()]
+            sign = 0 if found["minus"] else bool(_UP.search(words)) - bool(_DOWN.search(words))
+            yield _Amount(float(found["number"]), is_change, sign)
+
+
+def _counterparts(name: str, parameters: Collection[str]) -> list[str]:
+    """`change_mw` for `p_mw`, and the other way round."""
+    unit = name[name.rfind("_") :]
+    others = [each for each in parameters if ("change" in each) != ("change" in name)]
+    return [each for each in others if each.endswith(unit)]
+
+
+def _is_misread(name: str, parameters: Collection[str], amounts: list[_Amount]) -> bool:
+    kinds = {each.is_change for each in amounts}
+    return kinds == {"change" not in name} and bool(_counterparts(name, parameters))
+
+
+def can_take_amount(name: str, parameters: Collection[str], request: str) -> bool:
+    return not _is_misread(name, parameters, list(_amounts(request)))
+
+
+def check_directions(
+    arguments: Mapping[str, Any], parameters: Collection[str], request: str
+) -> None:
+    stated = list(_amounts(request))
+    for name, value in arguments.items():
+        if not isinstance(value, float) or not value:
+            continue
+        amounts = [each for each in stated if each.value == abs(value)]
+        if _is_misread(name, parameters, amounts):
+            kind = "a change" if amounts[0].is_change else "the new value"
+            raise InputError(
+                f"The request gives {abs(value):g} as {kind}, which {name} is not. "
+                f"Use {' or '.join(_counterparts(name, parameters))}."
+            )
+        if "change" in name and amounts and all(each.sign * value < 0 for each in amounts):
+            way = "down" if value > 0 else "up"
+            raise InputError(f"The request goes {way}, so {name} cannot be {value:g}.")
