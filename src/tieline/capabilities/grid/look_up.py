@@ -332,6 +332,8 @@ def _named(
     if pair != (None, None):
         if table != "branches" or pair[0] is None or pair[1] is None:
             raise InputError("from_bus and to_bus go together, and with loading, flow or losses.")
+        if buses:
+            raise InputError("Name one branch by from_bus and to_bus, or those at a bus, not both.")
         rows = naming.find_branches(network, pair[0], pair[1], circuit)
         live = [row for row in rows if network.branches.in_service[row]]
         return list(naming.branch_names(network)[live or rows])

@@ -112,6 +112,11 @@ def chosen_outage(context: Context, network: Network, choice: OutageChoice) -> O
     """The outage that a request means, as a list of one."""
     if choice.name is None and choice.rank is None:
         return named_outage(network, [choice])
+    if len(given := choice.model_dump(exclude_none=True)) > 1:
+        raise InputError(
+            "Name the outage in one way only: by its element, its name or its rank. "
+            f"The call has {', '.join(given)}."
+        )
     table = latest_sweep(context, None).outages
     if choice.name is None:
         rows = np.flatnonzero(table["rank"] == choice.rank)

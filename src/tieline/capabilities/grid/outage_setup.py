@@ -159,14 +159,17 @@ def named_outage(network: Network, elements: list[Element]) -> Outages:
     label, generators = None, []
     branches: list[int] = []
     for element in elements:
-        ends = element.from_bus, element.to_bus
-        if ends[0] is not None and ends[1] is not None and element.bus is None:
+        ends, generator = (element.from_bus, element.to_bus), (element.bus, element.unit)
+        if ends[0] is not None and ends[1] is not None and generator == (None, None):
             label, found, _ = _between(network, ends[0], ends[1], element.circuit)
             branches += found
-        elif ends == (None, None) and element.bus is not None:
+        elif (*ends, element.circuit) == (None, None, None) and element.bus is not None:
             generators.append(find_generator(network, element.bus, element.unit))
         else:
-            raise InputError("Name a branch by from_bus and to_bus, or a generator by bus.")
+            raise InputError(
+                "Name a branch by from_bus, to_bus and, if need be, circuit; "
+                "or a generator by bus and, if need be, unit."
+            )
     outage, topology = (
         grouped_outages(network, [(label if len(elements) == 1 else None, branches, generators)]),
         find_topology(network),
