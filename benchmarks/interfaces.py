@@ -43,10 +43,12 @@ decrease all loads by 1%; raise the cost of {unit} by 5%; uprate {line} by 10%
 add a parallel circuit to {line}; add a 5 Mvar capacitor at bus {bus}
 set the maximum voltage at bus {bus} to 1.15; compare with the original case
 compare the last two results; export the case to edited.m; list the edits; undo; reset
-attach the costs from costs.csv; study status"""
+what if we add a 20 MW wind farm at bus {bus}; what if we build a line {pair} with x = 0.1
+attach the costs from costs.csv; study status; help"""
 HYDRO = """train SDDP on hydro/case.toml; hydro status; save the policy to policy.json
 simulate the policy; compare myopic operation with SDDP; water values
-marginal cost in area A0; what if inflows are 10% lower; what if the demand in A0 rises by 2%
+marginal cost in area A0; storage by month; what if inflows are 10% lower
+what if the demand in A0 rises by 2%
 what if the initial storage is 50%; what if "T0-0" is out of service
 what if we add a 100 MW thermal block in A0 at 200 $/MWh
 what if we double the link from A0 to A1; what if we add a 100 MW link from A0 to A2
@@ -66,9 +68,10 @@ def prepare(folder, size):
     degree = np.bincount(np.r_[branches.from_bus, branches.to_bus])
     meshed = np.minimum(degree[branches.from_bus], degree[branches.to_bus]).argmax()
     largest = (units.p_max_pu * units.in_service).argmax()
+    pairs = [f"{numbers[a]}-{numbers[b]}" for a, b in np.c_[branches.from_bus, branches.to_bus]]
     names = {
-        "line": f"line {numbers[branches.from_bus[meshed]]}-{numbers[branches.to_bus[meshed]]}"
-        f" circuit {branches.circuit[meshed]}",
+        "line": f"line {pairs[meshed]} circuit {branches.circuit[meshed]}",
+        "pair": pairs[branches.is_transformer.argmin()],
         "unit": f"generator {units.unit[largest]} at bus {numbers[units.bus[largest]]}",
         "bus": numbers[network.buses.p_load_pu.argmax()],
     }

@@ -46,6 +46,8 @@ CALLS = [
     ("modify_generator", UNIT | {"p_max_mw": 50}),
     ("modify_branch", LINE | {"rating_mva": 150}),
     ("add_parallel_circuit", LINE),
+    ("add_line", {"from_bus": 3, "to_bus": 9, "x_pu": 0.2}),
+    ("add_generator", {"bus": 9, "p_max_mw": 20, "cost_per_mwh": 15}),
     ("add_shunt", {"bus": 14, "q_mvar": 5}),
     ("set_voltage_limits", {"vm_min_pu": 0.95}),
     ("attach_generator_costs", {"costs_file": "costs.csv"}),
@@ -63,6 +65,7 @@ CALLS = [
     ("compare_hydro_policies", {}),
     ("get_water_values", {}),
     ("get_area_marginal_costs", {}),
+    ("look_up_operation", {"quantity": "storage"}),
     ("scale_inflows", {"change_percent": -10}),
     ("change_area_demand", {"area": "East", "change_percent": 2}),
     ("set_initial_storage", {"full_percent": 50}),
@@ -82,6 +85,7 @@ CALLS = [
     ("simulate_all", {}),
     ("get_reference_costs", {"blind": True, "samples": 10, "sddp_seeds": 1}),
     ("list_edits", {}),
+    ("get_help", {}),
     ("get_study_status", {}),
     ("write_report", {}),
 ]
@@ -90,7 +94,7 @@ CALLS = [
 def run_calls(study: Study, folder: Path) -> Iterator[Outcome]:
     """The files that they read and write are in `folder`."""
     shutil.copytree(TESTS / "cases/hydro/hub", folder)
-    (folder / "costs.csv").write_text("bus,c1\n1,8\n2,24\n3,0\n6,0\n8,0\n")
+    (folder / "costs.csv").write_text("bus,c1\n1,8\n2,24\n3,0\n6,0\n8,0\n9,15\n")
     runner = Runner(study, files=client_files(folder))
     for capability, arguments in CALLS:
         yield runner.call(capability, arguments)

@@ -251,7 +251,7 @@ def test_other_words_for_the_same(text, steps):
         "after opening 1-2",
         "open 1-2 if the load at bus 3 is 50 MW",
         "run N-1 and then OPF with 4-5 out",
-        "add a 50 MW generator at bus 5",
+        "add a generator at bus 5",
         pytest.param("opf, " * 60, id="too many parts"),
     ],
 )

@@ -63,6 +63,14 @@ def test_every_figure_is_a_stored_field(ask, tmp_path):
                     assert float(shown.replace(",", "")) == pytest.approx(abs(value), 0.05, 0.051)
 
 
+def test_help_names_cases_that_load_and_a_request_for_each_field(ask):
+    answer = ask("What can you do?")["answer"]
+    assert "Solve IEEE 118" in answer and "Compare myopic operation with SDDP" in answer
+    cases = set(re.findall(r"\b(?:ieee|case)\d+", answer))
+    assert len(cases) == 12
+    assert {api.call("get_network_status", case=case).case_name for case in cases} == cases
+
+
 def test_the_classic_edition(ask):
     """The costs are PYPOWER's at a tolerance of 1e-10, and MATPOWER's."""
     ask("Solve case118")

@@ -108,6 +108,58 @@ def test_a_parallel_circuit_is_a_second_row_of_the_file(study, tmp_path):
     assert study.list_edits().edits["edit"].tolist() == ["line 1-2 circuit 2 added"]
 
 
+def row_of(table, *values):
+    return dict(zip(COLUMNS[table].split(), values, strict=True))
+
+
+def assert_same_as_file(study, path):
+    for name in ("solve_acopf_case", "solve_base_case", "run_n1_contingency_analysis"):
+        found, expected = study.call(name), tieline.call(name, case=path)
+        table, column = ("outages", "min_voltage_pu") if "n1" in name else ("buses", "vm_pu")
+        values = getattr(expected, table)[column]
+        assert getattr(found, table)[column] == pytest.approx(values, abs=1e-6, nan_ok=True)
+
+
+@pytest.mark.parametrize(("bus", "vm_set_pu"), [(5, 1), (3, 1.02)])
+def test_a_new_generator_is_a_new_row_of_the_file(study, tmp_path, bus, vm_set_pu):
+    data, q_mvar = tables(), 40 * (1 / 0.95**2 - 1) ** 0.5
+    data["gen"].append(row_of("gen", bus, 40, 0, q_mvar, -q_mvar, vm_set_pu, 100, 1, 40, 0))
+    data["gencost"].append(row_of("gencost", 2, 0, 0, 3, 0, 15, 0))
+    data["bus"][bus - 1]["kind"] = 2
+    edit = result_of(study, f"add a 40 MW generator at bus {bus} at 15 $/MWh")
+    assert_same_as_file(study, written(tmp_path / "edited.m", data))
+    moved = edit.generator_changes.rows()
+    assert len(moved) == 4 and moved[0]["change_p_mw"] == pytest.approx(40)
+
+
+def test_a_new_line_is_a_new_row_of_the_file(study, tmp_path):
+    data = tables()
+    data["branch"].append(row_of("branch", 1, 7, 0.02, 0.1, 0.03, 30, 0, 0, 0, 0, 1, -360, 360))
+    result_of(study, "build a line from bus 1 to bus 7 with r 0.02, x 0.1, b 0.03, rated 30 MVA")
+    assert_same_as_file(study, written(tmp_path / "edited.m", data))
+
+
+def test_a_unit_that_goes_out_is_in_the_redispatch(study):
+    was_mw = study.solve_acopf_case().generators["p_mw"][2]
+    moved = study.modify_generator(6, in_service=False).generator_changes.row(0)
+    assert (moved["name"], moved["change_p_mw"]) == ("generator at bus 6", -was_mw)
+
+
+def test_a_line_is_the_same_line_beside_a_new_circuit(study):
+    study.modify_branch(1, 2, rating_mva=15)
+    sweep = study.run_n1_contingency_analysis()
+    edit = study.add_line(1, 2, x_pu=2)
+    assert "line 1-2 circuit 1" in study.solve_acopf_case().binding_limits["name"].tolist()
+    assert not [name for name in edit.newly_binding + edit.no_longer_binding if "1-2" in name]
+    sweeps = study.compare_results(sweep.result_id, study.run_n1_contingency_analysis().result_id)
+    assert "line 1-2 circuit 1" in sweeps.outage_changes["name"].tolist()
+
+
+def test_a_line_cannot_join_two_voltage_levels():
+    with pytest.raises(tieline.InputError, match="138 kV to 345 kV"):
+        tieline.call("add_line", case="case118", from_bus=1, to_bus=10, x_pu=0.1)
+
+
 def test_a_tap_and_set_points_are_those_of_the_file(tmp_path):
     data = tables()
     data["branch"][8]["ratio"] = 1.0
@@ -211,6 +263,19 @@ def test_a_table_exports_whole_and_a_request_replaces_no_file(study, tmp_path, m
         ("modify_branch", {"from_bus": 1, "to_bus": 2, "tap_ratio": 1}, "no tap"),
         ("set_voltage_limits", {"vm_min_pu": 1.1}, "above its maximum"),
         ("scale_loads", {"factor": 2, "area": 9}, "no area 9"),
+        ("add_generator", {"bus": 5, "p_max_mw": 40}, "What does its energy cost"),
+        ("add_line", {"from_bus": 1, "to_bus": 7}, "needs its reactance"),
+        ("add_line", {"from_bus": 1, "to_bus": 1, "x_pu": 0.1}, "joins two buses"),
+        (
+            "run_sensitivity_sweep",
+            {"parameter": "all_loads_percent", "start": 90, "stop": 100, "bus": 4},
+            "takes no bus",
+        ),
+        (
+            "look_up_quantity",
+            {"quantity": "loading", "from_bus": 1, "to_bus": 2, "bus": 4},
+            "not both",
+        ),
         ("undo", {}, "nothing to undo"),
     ],
 )

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from tests.grid import plain_newton
 from tieline.common.workers import ONE_THREAD
-from tieline.grid.edits import AddCircuit, AddShunt, with_values
+from tieline.grid.additions import AddCircuit, AddShunt
+from tieline.grid.edits import with_values
 from tieline.grid.flow.ac import solve_power_flow
 from tieline.grid.flow.solution import at_set_points_of
 from tieline.grid.naming import branch_names, generator_names

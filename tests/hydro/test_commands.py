@@ -224,6 +224,32 @@ def test_marginal_costs_are_the_means_of_the_operation(talk):
     ]
 
 
+@pytest.mark.parametrize(
+    ("asked", "table", "column", "where"),
+    [
+        ("how full is SUL", "reservoirs", "storage_gwh", {"reservoir": "SUL"}),
+        ("how much water is spilled in N", "reservoirs", "spill_gwh", {"reservoir": "N"}),
+        ("the thermal generation of NE", "areas", "thermal_gwh", {"area": "NE"}),
+        ("the flow from N to SECO", "links", "flow_gwh", {"from_area": "N", "to_area": "SECO"}),
+    ],
+)
+@pytest.mark.parametrize("policy", ["sddp", "myopic"])
+def test_a_look_up_sums_up_the_operation(talk, asked, table, column, where, policy):
+    reply = talk.ask(f"{asked} in March 2025 under the {policy} policy")
+    (row,) = talk.result(reply.steps[0].result_id).rows.rows()
+    operation = talk.result(talk.simulate_hydro_policy(policy=policy).operation_result_id)
+    wanted = (where | {"date": "2025-03"}).items()
+    values = [each[column] for each in getattr(operation, table).rows() if wanted <= each.items()]
+    assert len(values) == 10
+    found = row["mean_gwh"], row["lowest_gwh"], row["highest_gwh"]
+    assert found == pytest.approx((np.mean(values), min(values), max(values)))
+
+
+def test_a_look_up_names_the_links_that_there_are(talk):
+    with pytest.raises(InputError, match=r"no such link\. It has N to SECO"):
+        talk.look_up_operation("flow", "N", "SUL")
+
+
 def _scale_inflows(system, values):
     values[:, :, : len(system["reservoir"])] *= 0.8
 

@@ -131,7 +131,6 @@ SYNONYMS = {
     "capacitor": "capacitance",
     "compare": "contrast compair",
     "export": "dump",
-    "out": "oos",
     "everywhere": "systemwide",
     "between": "betw",
     "go": "goes going",
@@ -248,7 +247,8 @@ PARTS = {
     "switch_on": "restore | restoring | reconnect | enable | return | energize | energise | (put"
     " | bring) back | (switch | turn) [back] (in! | on!) | reinstate | re - (enable"
     " | energize | energise | connect | close)",
-    "out": "(out [service] | off [line] | offline | from service) [for! (maintenance | repair)]",
+    "out": "(out [service] | oos | off [line] | offline | from service)"
+    " [for! (maintenance | repair)]",
     "in": "back [in | into | to | on] [service | line] | (in! | into | to) service | online"
     " | on! | back online",
     # What makes an edit a trial, which leaves the study's network as it is.

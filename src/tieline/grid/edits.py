@@ -1,7 +1,6 @@
 """Changes to a network, in users' units and names. Each returns a new network."""
 
-from dataclasses import fields, replace
-from itertools import count
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,13 +33,13 @@ def _per_unit(network: Network, value: float | None) -> float | None:
     return None if value is None else value / network.base_mva
 
 
-def _amount(value: float) -> str:
+def amount(value: float) -> str:
     return f"{value:,.4f}".rstrip("0").rstrip(".")
 
 
 def _listed(**settings: tuple[float | None, str]) -> list[str]:
     return [
-        f"{name.replace('_', ' ')} {_amount(value)} {unit}".rstrip()
+        f"{name.replace('_', ' ')} {amount(value)} {unit}".rstrip()
         for name, (value, unit) in settings.items()
         if value is not None
     ]
@@ -74,7 +73,7 @@ class SetLoad(Edit[Network]):
         return replace(case, buses=buses)
 
     def describe(self, case: Network) -> str:
-        return f"load at bus {self.bus} set to {_amount(self.p_mw)} MW, {_amount(self.q_mvar)} Mvar"
+        return f"load at bus {self.bus} set to {amount(self.p_mw)} MW, {amount(self.q_mvar)} Mvar"
 
 
 class ScaleLoads(Edit[Network]):
@@ -94,7 +93,7 @@ class ScaleLoads(Edit[Network]):
 
     def describe(self, case: Network) -> str:
         loads = "all loads" if self.area is None else f"loads of area {self.area}"
-        p, q = _amount(100 * self.p_factor), _amount(100 * self.q_factor)
+        p, q = amount(100 * self.p_factor), amount(100 * self.q_factor)
         return f"{loads} scaled to " + (f"{p}%" if p == q else f"{p}% in P and {q}% in Q")
 
 
@@ -133,8 +132,8 @@ class ChangeGenerator(Edit[Network]):
             if low > high and given != (None, None):
                 raise InputError(
                     f"The {naming.generator_names(case)[row]} would have a minimum of "
-                    f"{_amount(low * case.base_mva)} {unit} above its maximum of "
-                    f"{_amount(high * case.base_mva)} {unit}. Change both, or switch it off."
+                    f"{amount(low * case.base_mva)} {unit} above its maximum of "
+                    f"{amount(high * case.base_mva)} {unit}. Change both, or switch it off."
                 )
         return validate(replace(case, generators=units, active_costs=self._costs(case, row)))
 
@@ -222,45 +221,6 @@ class ChangeBranch(Edit[Network]):
         if windings and self.in_service is not None:
             name = naming.three_winding_name(case, case.branches.to_bus[row])
         return f"{name} {'' if self.in_service is not None else 'given '}{', '.join(settings)}"
-
-
-class AddCircuit(Edit[Network]):
-    """A copy of a branch, in parallel with it."""
-
-    from_bus: int
-    to_bus: int
-    circuit: str | None = None
-
-    def apply(self, case: Network) -> Network:
-        row = naming.find_branch(case, self.from_bus, self.to_bus, self.circuit)
-        old = case.branches
-        ends = [old.from_bus[row], old.to_bus[row]]
-        taken = set(old.circuit[np.isin(old.from_bus, ends) & np.isin(old.to_bus, ends)])
-        circuit = next(str(n) for n in count(len(taken) + 1) if str(n) not in taken)
-        rows = np.r_[: len(old), row]
-        grown = replace(old, **{f.name: getattr(old, f.name)[rows] for f in fields(old)})
-        return validate(
-            replace(case, branches=with_values(grown, -1, circuit=circuit, in_service=True))
-        )
-
-    def describe(self, case: Network) -> str:
-        return f"{naming.branch_names(self.apply(case))[-1]} added"
-
-
-class AddShunt(Edit[Network]):
-    """A capacitor or, if negative, a reactor, rated at 1 pu."""
-
-    bus: int
-    q_mvar: float
-
-    def apply(self, case: Network) -> Network:
-        row = naming.find_bus(case, self.bus)
-        b_shunt_pu = case.buses.b_shunt_pu[row] + self.q_mvar / case.base_mva
-        return replace(case, buses=with_values(case.buses, row, b_shunt_pu=b_shunt_pu))
-
-    def describe(self, case: Network) -> str:
-        kind = "capacitor" if self.q_mvar >= 0 else "reactor"
-        return f"{_amount(abs(self.q_mvar))} Mvar {kind} added at bus {self.bus}"
 
 
 class SetVoltageLimits(Edit[Network]):

@@ -17,6 +17,7 @@ from tieline.agents.options import ModelOptions
 from tieline.capabilities.files import Files
 from tieline.capabilities.registry import all_capabilities
 from tieline.capabilities.runner import Runner
+from tieline.capabilities.study.help import help_result
 from tieline.common.errors import InputError
 from tieline.common.text import counted, printable
 from tieline.common.workers import Workers, available_cores
@@ -30,12 +31,6 @@ _COMMANDS = {
     "/why": "where each figure of the last answer came from",
     "/history": "the requests so far",
     "/quit": "leave (Ctrl-D does too); the study is saved after every request",
-}
-_AREAS = {
-    "opf": "Power flow, dispatch and what-ifs",
-    "contingency": "Contingencies",
-    "hydro": "Hydrothermal scheduling",
-    "study": "The study",
 }
 
 
@@ -112,15 +107,8 @@ def _respond(line: str, runner: Runner, options: ModelOptions | None) -> Answer:
 
 
 def _help() -> Answer:
-    answer = Answer()
-    for area, title in _AREAS.items():
-        answer.blocks.append(Paragraph("text", f"{title}:"))
-        answer.blocks += [
-            Paragraph("item", each.examples[0])
-            for each in all_capabilities().values()
-            if each.area == area and each.examples
-        ]
-    answer.blocks.append(Paragraph("text", 'Join requests with "then". Tab completes. Commands:'))
+    answer = help_result().answer()
+    answer.blocks.append(Paragraph("text", "Tab completes. Commands:"))
     answer.blocks += [Paragraph("item", f"{name}: {does}") for name, does in _COMMANDS.items()]
     return answer
 

@@ -84,7 +84,7 @@ class SolutionQuality(Result):
         "[evaluate | rate | score | check] [solution | dispatch | <opf>] quality"
         " [solution | dispatch | <opf>]",
         "(rate | score | grade) (solution | dispatch | <opf>)",
-        "how good (solution | dispatch | <opf>)",
+        "how good (solution | dispatch | <opf>) | (solution | dispatch) any good!",
         "(quality | solution) (score | assessment | metric) | [can] trust (solution"
         " | dispatch | <opf>)",
     ],

@@ -9,7 +9,7 @@ from tieline.capabilities.registry import capability
 from tieline.capabilities.result import Result
 from tieline.capabilities.study.status import result_rows
 from tieline.common.table import Record, Table
-from tieline.grid.network import Network
+from tieline.grid.network import BusKind, Network
 from tieline.report.summary import Summary
 
 _ANALYSES = {
@@ -41,6 +41,7 @@ class NetworkStatus(Result):
     load_mvar: float
     capacity_mw: float | None
     has_costs: bool
+    reference_buses: list[int] = Field(description="Those that the file marks.")
     edits: list[str]
     analyses: Table[AnalysisRow]
 
@@ -53,6 +54,7 @@ class NetworkStatus(Result):
             "Its {load_count} loads draw {load_mw} and {load_mvar}, against {capacity_mw} of"
             " capacity."
             + " Out of service: {out_of_service_count}." * bool(self.out_of_service_count)
+            + " Reference bus: {reference_buses}." * bool(self.reference_buses)
             + " It has no generator costs." * (not self.has_costs)
             + " It is unedited." * (not self.edits)
         )
@@ -107,6 +109,7 @@ _COUNTED = "(buses | generators | units | lines | transformers | loads | areas |
         f"(overview | summary | describe | summarize) ({_COUNTED} | [and] total (load"
         f" | capacity) | and {_COUNTED})+",
         "in! case",
+        "[bus] (slack | swing | reference) [bus]",
     ],
     examples=["Show the network status", "Load case57"],
 )
@@ -128,6 +131,7 @@ def get_network_status(
         load_mvar=network.buses.q_load_pu.sum() * base_mva,
         capacity_mw=capacity_mw if np.isfinite(capacity_mw) else None,
         has_costs=network.active_costs is not None,
+        reference_buses=network.buses.number[network.buses.kind == BusKind.REFERENCE].tolist(),
         edits=context.edits(GRID),
         analyses=_analyses(context),
     )

@@ -155,7 +155,7 @@ _POLICY = (
         f"(better | cheaper | worse | more expensive) {_POLICY} than {_POLICY}",
         f"(far | gap | difference) [between] [{_POLICY}] (from | to | and) {_POLICY}",
         "value perfect (information | foresight) | evpi",
-        f"{phrases.SDDP} worth [while]",
+        f"{phrases.SDDP} worth [while] | (save | gain) (with | by | from) [use] {phrases.SDDP}",
         f"(value | benefit | advantage | saving | gain) [from] {_POLICY} (over | versus"
         f" | against) {_POLICY}",
         f"lose by [operating | use] {_POLICY}",

@@ -4,27 +4,18 @@ import numpy as np
 
 from tieline.capabilities.context import Context
 from tieline.capabilities.hydro import phrases
-from tieline.capabilities.hydro.monthly import MOST_SAID, say_grid
-from tieline.capabilities.hydro.operation import HydroOperation
-from tieline.capabilities.hydro.policies import (
-    Horizon,
-    NamedPolicy,
-    PolicyUsed,
-    standing_policy,
-)
+from tieline.capabilities.hydro.monthly import MOST_SAID, MonthlyResult, by_month, say_grid
 from tieline.capabilities.hydro.selection import (
     HydroCaseName,
-    HydroResult,
     Month,
     Year,
-    about,
     hydro_case,
     unless_infeasible,
 )
-from tieline.capabilities.hydro.simulation import PathChoice, Samples, scored
+from tieline.capabilities.hydro.simulation import Samples
 from tieline.capabilities.registry import capability
 from tieline.common.table import Record, Table
-from tieline.hydro.case import find_name, find_stages, with_stages
+from tieline.hydro.case import find_name
 from tieline.report.summary import Summary
 
 
@@ -37,18 +28,14 @@ class MarginalCostRow(Record):
     highest_per_mwh: float
 
 
-class MarginalCosts(HydroResult):
+class MarginalCosts(MonthlyResult):
     """What one more MWh of demand costs under the SDDP policy, over a set of paths."""
 
     marginal_costs: Table[MarginalCostRow] | None = None
     area_count: int | None = None
-    path_count: int | None = None
-    paths: PathChoice | None = None
-    horizon: Horizon | None = None
-    policy: PolicyUsed | None = None
 
     def summarize_solved(self, say: Summary) -> None:
-        assert self.marginal_costs and self.paths and self.horizon and self.policy
+        assert self.marginal_costs
         costs = self.marginal_costs
         is_few = len(costs) <= MOST_SAID
         for row in range(len(costs)) if is_few else [int(costs["mean_per_mwh"].argmax())]:
@@ -63,9 +50,7 @@ class MarginalCosts(HydroResult):
             say_grid(
                 say, "marginal_costs", costs["area"][: self.area_count], len(costs), cell, title
             )
-        say.text(f"Under the SDDP policy for {{case_name}}, on {self.paths.words}.")
-        self.horizon.say_end(say.at("horizon"))
-        self.policy.say(say.at("policy"))
+        self.say_basis(say)
 
 
 _PRICE = (
@@ -103,31 +88,15 @@ def get_area_marginal_costs(
     areas = np.arange(len(names)) if area is None else np.array([find_name(names, area, "area")])
 
     def compute() -> MarginalCosts:
-        trained = standing_policy(context, hydro)
-        horizon = with_stages(hydro, trained.settings.stages)
-        stages = find_stages(horizon, month, year)
-        choice = PathChoice.of(hydro, samples, trained.settings.inflows, 0)
-        run = scored(context, hydro, NamedPolicy.of("sddp", trained), choice, all_details=True)
-        operation = context.result(run.operation_result_id or "", HydroOperation)
-        every = operation.areas["marginal_cost_per_mwh"].reshape(-1, horizon.stages, len(names))
-        prices = every[:, stages][:, :, areas].reshape(len(every), -1)
-        months = np.array([hydro.date_in_words(stage) for stage in stages], object)
+        source = "areas", "marginal_cost_per_mwh"
+        found = by_month(context, hydro, source, areas, (month, year), samples)
         table: Table[MarginalCostRow] = Table(
-            area=np.tile(names[areas], len(stages)),
-            stage=1 + np.repeat(stages, len(areas)),
-            month=months.repeat(len(areas)),
-            mean_per_mwh=prices.mean(axis=0),
-            lowest_per_mwh=prices.min(axis=0),
-            highest_per_mwh=prices.max(axis=0),
+            area=names[found.element],
+            **found.when,
+            mean_per_mwh=found.values.mean(axis=0),
+            lowest_per_mwh=found.values.min(axis=0),
+            highest_per_mwh=found.values.max(axis=0),
         )
-        return MarginalCosts(
-            **about(hydro),
-            marginal_costs=table,
-            area_count=len(areas),
-            path_count=len(prices),
-            paths=choice,
-            horizon=run.horizon,
-            policy=run.policy,
-        )
+        return MarginalCosts(**found.fields, marginal_costs=table, area_count=len(areas))
 
     return unless_infeasible(MarginalCosts, hydro, compute)

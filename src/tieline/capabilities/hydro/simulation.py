@@ -226,6 +226,8 @@ _TRAINED = "(sddp | trained | optimal) [policy | operation | cuts]"
         " | chance) (deficit | rationing | shortage)",
         f"(deficit | rationing | shortage) [(under | with) ({_MYOPIC} | {_TRAINED})]",
         f"[{_MYOPIC} | {_TRAINED}] [ever] (need | use) emergency (thermal | plant)",
+        "(scenario | path) (most expensive | costliest | worst) | (most expensive | costliest"
+        " | worst) (scenario | path)",
         "how likely (deficit | rationing | shortage)",
         "how often [hit | run into] (deficit | rationing | shortage) [(under | with)"
         f" ({_MYOPIC} | {_TRAINED})]",

@@ -113,6 +113,7 @@ class WaterValues(HydroResult):
         " | opportunity cost [stored] water)"
         " [[reservoir] {reservoir} [reservoir]]",
         "{reservoir} [reservoir] water value",
+        "reservoir (most valuable water | highest water value)",
         "[month | when] water most valuable [{reservoir} [reservoir]]",
         "(mwh | gwh) [stored] water [{reservoir}] worth",
         "(mwh | gwh) [stored] water worth {reservoir}",

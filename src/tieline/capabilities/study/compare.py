@@ -8,23 +8,15 @@ from pydantic import Field
 from tieline.capabilities.context import Context
 from tieline.capabilities.registry import capability
 from tieline.capabilities.result import Result
+from tieline.capabilities.study.pairing import PAIRED, renamed, row_changes, visible
 from tieline.common.errors import InputError
 from tieline.common.table import Table
 from tieline.common.text import counted
-from tieline.report.figures import heading, unit_of, unit_text
+from tieline.report.figures import heading, unit_text
 from tieline.report.summary import Summary
 
 Verdict = Literal["rose", "fell", "unchanged"]
 
-# For each table whose rows can be paired: the column that names a row, and the one to compare.
-_PAIRED = {
-    "generators": ("name", "p_mw"),
-    "buses": ("bus", "vm_pu"),
-    "branches": ("name", "loading_percent"),
-    "outages": ("name", "max_loading_percent"),
-    "scenarios": ("scenario", "cost"),
-    "policies": ("name", "mean_cost"),
-}
 _LABELS = {
     "objective_cost": "Cost",
     "min_voltage_pu": "Lowest voltage",
@@ -144,24 +136,6 @@ def _figures(result: Result) -> dict[str, float]:
     }
 
 
-def _visible(name: str) -> float:
-    """The least change that shows when it is printed."""
-    return 0.5 * 10.0 ** -(unit_of(name).decimals + name.endswith("_mw"))
-
-
-def _row_changes(before: Result, after: Result, table: str) -> Table[Any]:
-    key, column = _PAIRED[table]
-    one, other = getattr(before, table, None), getattr(after, table, None)
-    if not (isinstance(one, Table) and isinstance(other, Table) and len(one) and len(other)):
-        return Table()
-    names, first, second = np.intersect1d(one[key], other[key], return_indices=True)
-    was, now = one[column][first].astype(float), other[column][second].astype(float)
-    columns = {f"before_{column}": was, f"after_{column}": now, f"change_{column}": now - was}
-    order = np.argsort(-np.abs(now - was), kind="stable")
-    changed = order[np.abs(now - was)[order] >= _visible(column)]
-    return Table(**{key: names}, **columns).take(changed)
-
-
 def comparison_fields(before: Result, after: Result) -> dict[str, Any]:
     was, now = _figures(before), _figures(after)
     cost = _cost_name(now) if _cost_name(now) in was else None
@@ -169,8 +143,9 @@ def comparison_fields(before: Result, after: Result) -> dict[str, Any]:
     names = [] if failed else sorted((n for n in now if n in was), key=lambda name: name != cost)
     change = {name: now[name] - was[name] for name in names}
     limits = [getattr(result, "binding_limits", None) for result in (before, after)]
-    old, new = ([] if each is None or failed else _limit_names(each) for each in limits)
-    changes = {table: _row_changes(before, after, table) for table in _PAIRED}
+    new_names = renamed(before, after)
+    old, new = ([] if each is None or failed else _limit_names(each, new_names) for each in limits)
+    changes = {table: row_changes(before, after, table, new_names) for table in PAIRED}
     return {
         "status": getattr(after, "status", "solved"),
         "before_status": getattr(before, "status", "solved"),
@@ -181,7 +156,7 @@ def comparison_fields(before: Result, after: Result) -> dict[str, Any]:
         "after": {name: now[name] for name in names},
         "change": change,
         "verdict": {
-            name: "unchanged" if abs(value) < _visible(name) else "rose" if value > 0 else "fell"
+            name: "unchanged" if abs(value) < visible(name) else "rose" if value > 0 else "fell"
             for name, value in change.items()
         },
         "cost_change_percent": (
@@ -201,9 +176,9 @@ def comparison_fields(before: Result, after: Result) -> dict[str, Any]:
     }
 
 
-def _limit_names(limits: Table[Any]) -> list[str]:
+def _limit_names(limits: Table[Any], new_names: dict[str, str]) -> list[str]:
     pairs = zip(limits["name"], limits["limit"], strict=True)
-    return [f"{name} {limit.replace('_', ' ')}" for name, limit in pairs]
+    return [f"{new_names.get(name, name)} {limit.replace('_', ' ')}" for name, limit in pairs]
 
 
 def _not_in(names: list[str], others: list[str]) -> list[str]:

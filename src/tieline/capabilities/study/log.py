@@ -120,6 +120,7 @@ def undo(
     phrasings=[
         "reset [everything | case | study | [all] (edits | changes)] [to (original | base) [case]]",
         "(undo | revert | clear | discard | drop | remove) (everything | all [edits | changes])",
+        "restore everything",
         "(clear | discard) (edits | changes) | start over",
         "(go back | revert | return) to (original | unedited) [case] | restore original [case]",
         "back to (original | unedited | base) [case] | start (fresh | afresh | again!"

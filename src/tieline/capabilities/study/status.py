@@ -85,7 +85,7 @@ def agent_context(study: Study) -> AgentContext:
     "study",
     phrasings=[
         "study (status | summary | state)",
-        "(status | state | summary) study",
+        "(status | state | summary | summarize | recap) study",
         "results",
         "(i | we) done [far] | where! (are! we | do we stand)",
     ],

@@ -11,7 +11,8 @@ import numpy as np
 
 from tieline.common.arrays import Ints
 from tieline.common.edit import Edit
-from tieline.grid.edits import AddCircuit, AddShunt, ChangeBranch
+from tieline.grid.additions import AddCircuit, AddShunt
+from tieline.grid.edits import ChangeBranch
 from tieline.grid.flow.ac import solve_power_flow
 from tieline.grid.naming import branch_names
 from tieline.grid.network import Network

@@ -17,7 +17,8 @@ from tieline.capabilities.grid.what_if.trial import (
 from tieline.capabilities.registry import capability
 from tieline.capabilities.vocabulary import edit_phrasings
 from tieline.common.errors import InputError
-from tieline.grid.edits import AddCircuit, ChangeBranch
+from tieline.grid.additions import AddCircuit
+from tieline.grid.edits import ChangeBranch
 from tieline.grid.naming import branch_names, find_branches
 
 
@@ -46,7 +47,7 @@ _SHIFT = _of_branch("(phase shift | shift) [angle]")
                 "[put | bring | set | switch | turn] <branch> <in> {in_service=true}",
                 "((put | bring | switch | turn) it! <in> | (<switch_on> | close"
                 " | reclose) it! [<in>]) {in_service=true} {from_bus=@} {to_bus=@}",
-                "<branch> (out service | offline) {in_service=false}",
+                "<branch> (out service | oos | offline) {in_service=false}",
                 f"[<set>] {_RATING} [<to>] {_MVA}",
                 "(uprate | derate | rerate | limit | cap | rate | restrict) <branch> [flow] (to"
                 f" | at!) {_MVA}",

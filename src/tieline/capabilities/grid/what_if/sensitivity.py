@@ -18,6 +18,7 @@ from tieline.common.edit import Edit
 from tieline.common.errors import InputError
 from tieline.common.table import Record, Table
 from tieline.grid import edits, naming
+from tieline.grid.additions import AddShunt
 from tieline.grid.network import Network
 from tieline.report.summary import Summary
 
@@ -30,6 +31,15 @@ Parameter = Literal[
     "tap_ratio",
     "added_shunt_mvar",
 ]
+_PLACE_ARGUMENTS: dict[Parameter, tuple[str, ...]] = {
+    "bus_load_mw": ("bus",),
+    "all_loads_percent": ("area",),
+    "generator_maximum_mw": ("bus", "unit"),
+    "generator_cost_per_mwh": ("bus", "unit"),
+    "rating_mva": ("from_bus", "to_bus", "circuit"),
+    "tap_ratio": ("from_bus", "to_bus", "circuit"),
+    "added_shunt_mvar": ("bus",),
+}
 MOST_POINTS = 10_000
 _MOST_SHOWN = 12
 _BUSES_PER_CHUNK = 5_000
@@ -98,7 +108,7 @@ def _bus_knob(network: Network, parameter: Parameter, bus: int, unit: str | None
         return _Knob(name, "MW", lambda value: load_edit(network, bus, value, None)[0])
     if parameter == "added_shunt_mvar":
         name = f"a shunt added at bus {bus}"
-        return _Knob(name, "Mvar", lambda value: edits.AddShunt(bus=bus, q_mvar=value))
+        return _Knob(name, "Mvar", lambda value: AddShunt(bus=bus, q_mvar=value))
     name = naming.generator_names(network)[naming.find_generator(network, bus, unit)]
     is_cost = parameter == "generator_cost_per_mwh"
     edit, field = (
@@ -214,6 +224,12 @@ def run_sensitivity_sweep(
 ) -> Sensitivity:
     """Solve for each value of one parameter over a range. The study's network stays as it is."""
     network = grid_case(context, case)
+    place = {"bus": bus, "unit": unit, "area": area}
+    place |= {"from_bus": from_bus, "to_bus": to_bus, "circuit": circuit}
+    for name, value in place.items():
+        if value is not None and name not in _PLACE_ARGUMENTS[parameter]:
+            taken = ", ".join(_PLACE_ARGUMENTS[parameter])
+            raise InputError(f"Sweeping {parameter} takes no {name}. It takes {taken}.")
     if parameter == "all_loads_percent":
         knob = _Knob(
             "the load" if area is None else f"the load of area {area}",

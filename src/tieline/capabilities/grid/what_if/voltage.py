@@ -14,7 +14,8 @@ from tieline.capabilities.grid.what_if.trial import (
 )
 from tieline.capabilities.registry import capability
 from tieline.capabilities.vocabulary import edit_phrasings
-from tieline.grid.edits import AddShunt, SetVoltageLimits
+from tieline.grid.additions import AddShunt
+from tieline.grid.edits import SetVoltageLimits
 
 VoltageLimit = Annotated[float | None, Field(ge=0.3, le=2)]
 
