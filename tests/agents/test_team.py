@@ -143,6 +143,29 @@ def test_a_small_model_that_falls_silent_is_not_asked_again(study):
     assert "8,081.52" in reply.answer and len(model.seen) == 3
 
 
+def test_a_small_model_gets_the_stated_steps_one_at_a_time(solved):
+    model = Scripted(RAISE, "Done.", call("run_n1_contingency_analysis"), "")
+    reply = solved.ask(f"{ADD}, then run N-1", model, compact=True)
+    assert [each.specialist for each in reply.workflow.assignments] == ["opf", "contingency"]
+    assert model.told(0).endswith(f"Request: {ADD}") and model.told(2).endswith("Request: run N-1")
+
+
+def test_a_small_model_adds_no_step_to_a_single_clause(study):
+    reply = study.ask("Solve case14", Scripted(plan("opf", "hydro"), SOLVE, ""), compact=True)
+    assert [each.specialist for each in reply.workflow.assignments] == ["opf"]
+
+
+def test_a_small_models_question_takes_back_an_edit_but_not_a_look_up(solved):
+    question, listing = (
+        call("ask_user", question="Anything else?"),
+        call("list_edits", case="case14"),
+    )
+    reply = solved.ask("List the edits", Scripted(plan("opf"), listing, question), compact=True)
+    assert reply.status == "answered" and "also asked: Anything else?" in reply.answer
+    reply = solved.ask(ADD, Scripted(plan("opf"), RAISE, question), compact=True)
+    assert reply.status == "needs_clarification" and edits(solved) == []
+
+
 def test_a_refused_look_up_leaves_the_answer_standing(study):
     model = Scripted(plan("opf"), SOLVE, call("solve_acopf_case", case="ieee300"))
     answer = study.ask("Solve case14", model).answer
@@ -245,6 +268,8 @@ def test_invalid_arguments_go_back_with_the_cause(solved):
         (ADD, [call("modify_bus_load", bus=4, p_mw=10)], "as a change"),
         ("Reduce bus 4 by 10 MW", [RAISE], "goes down"),
         ("All loads 5% higher", [call("scale_loads", change_percent=-5)], "goes up"),
+        ("Raise all loads by 5%", [call("scale_loads", change_percent=0.05)], "percent=0.05"),
+        ("Raise all loads by 5%", [call("scale_loads", factor=5)], "factor=5"),
         ("Raise all loads", [call("scale_loads", change_percent=10)], "percent=10"),
         ("Add 10 MW there", [call("modify_bus_load", bus=10, change_mw=10)], "had bus=10"),
         ("Its voltage?", [call("look_up_quantity", quantity="voltage", bus=1)], "had bus=1"),

@@ -77,6 +77,7 @@ def check_values(arguments: Mapping[str, Any], sources: Sequence[str], is_edit: 
     request, text = sources[0], " ".join(sources)
     buses = _numbers_in(bus_part(text)) | _spelled_in(bus_part(request))
     amounts = _numbers_in(amount_part(text)) | _spelled_in(amount_part(request))
+    factors = _factors(amounts, request)
     for name, value in _leaves(arguments):
         if name.endswith(FILE_ENDINGS):
             if PurePath(str(value)).stem not in text:
@@ -89,7 +90,7 @@ def check_values(arguments: Mapping[str, Any], sources: Sequence[str], is_edit: 
             elif is_edit and value and name.endswith(_AMOUNT_ENDINGS):
                 is_given = _is_near(value, _with_prefixes(amounts))
             elif is_edit and value and name.endswith(SHARE_ENDINGS):
-                is_given = _is_near(value, _as_shares(amounts | proportions_in(request)))
+                is_given = _is_near(value / 100 if name.endswith("_percent") else value, factors)
             else:
                 continue
             if not is_given:
@@ -116,11 +117,11 @@ def _with_prefixes(amounts: set[float]) -> set[float]:
     return {amount * factor for amount in amounts for factor in (1, 1e3, 1e-3)}
 
 
-def _as_shares(numbers: set[float]) -> set[float]:
-    """Each way to pass a share on: "up 5%" is also 105% and a factor of 1.05."""
-    parts = numbers | {number / 100 for number in numbers}
-    factors = {each for part in parts for each in (part, 1 + part, abs(1 - part))}
-    return factors | {100 * factor for factor in factors}
+def _factors(amounts: set[float], request: str) -> set[float]:
+    """Each way to pass a share on: "up 5%" is 0.05 or 1.05, but neither 5 nor 0.05%."""
+    parts = {amount / 100 for amount in amounts} | proportions_in(request)
+    parts |= _numbers_in(amount_part(_WITH_UNIT.sub(" ", request)))
+    return {each for part in parts for each in (part, 1 + part, abs(1 - part))}
 
 
 def _is_near(value: float, given: set[float]) -> bool:

@@ -12,7 +12,7 @@ from tieline.agents.llm.directions import check_directions
 from tieline.agents.llm.history import clip, recent_conversation
 from tieline.agents.workflow import Assignment, Step, Work
 from tieline.capabilities.brief import as_text, brief
-from tieline.capabilities.registry import Capability
+from tieline.capabilities.registry import Capability, find_capability
 from tieline.capabilities.runner import Outcome
 from tieline.capabilities.study.status import agent_context
 from tieline.common.errors import AmbiguousError, InputError
@@ -64,6 +64,10 @@ class Desk:
             lines.append(f"The conversation so far:\n{conversation}")
         return "\n".join(lines)
 
+    @property
+    def has_changed(self) -> bool:
+        return any(find_capability(each.capability).changes for each in self.work.outcomes)
+
     def slip(self, agent: str, kind: str, cause: str, draft: str) -> None:
         self.work.slips.append(Slip(agent, kind, printable(cause), printable(draft)))
 
@@ -104,12 +108,13 @@ class Desk:
 
     def _vetted(self, capability: Capability, given: dict[str, Any]) -> dict[str, Any]:
         stated = {name: value for name, value in given.items() if value not in (None, "")}
-        arguments = capability.validate(stated).model_dump(mode="json", exclude_unset=True)
         study, request = self.work.runner.study, self.work.workflow.request
-        turns = study.turns()
+        turns, selected = study.turns(), [each.case_name for each in agent_context(study).cases]
+        if "case" not in capability.parameters and stated.get("case") in selected:
+            del stated["case"]
+        arguments = capability.validate(stated).model_dump(mode="json", exclude_unset=True)
         if isinstance(case := arguments.get("case"), str):
             name = builtin_name(case) or case
-            selected = [each.case_name for each in agent_context(study).cases]
             is_named = names_case(request, case)
             # Naming a case sets its edits aside, which only the user may ask for, and only once.
             if name in self._selected or (name in selected and not is_named):

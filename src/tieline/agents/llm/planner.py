@@ -1,5 +1,6 @@
 """The planner: it splits a request into steps and gives each to a specialist."""
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -11,6 +12,10 @@ from tieline.agents.llm.specialists import SPECIALISTS
 from tieline.agents.workflow import Assignment
 
 _MOST_STEPS = 8
+_NEXT_STEP = re.compile(
+    r"(?i)(?:[,;.]|,? and) then |,? and (?=(?:run|solve|perform|analy[sz]e|export) )"
+)
+_MORE_THAN_ONE_CLAUSE = re.compile(r"(?i)[,;.?]\s+\w|\b(?:and|then|after|before|if|with)\b")
 
 
 class PlannedStep(BaseModel):
@@ -63,6 +68,17 @@ def assignments(plan: Plan, request: str) -> list[Assignment]:
     if len(merged) == 1:
         merged[0].task = request
     return merged
+
+
+def stated_steps(request: str) -> list[Assignment]:
+    """Those that the request itself sets apart, for a small model, which plans only the first."""
+    parts = _NEXT_STEP.split(request)
+    return [likeliest_assignment(part) for part in parts] if 1 < len(parts) <= _MOST_STEPS else []
+
+
+def without_extras(plan: Plan, request: str) -> Plan:
+    """A small model adds steps of its own, which a request of one clause cannot have."""
+    return plan if _MORE_THAN_ONE_CLAUSE.search(request) else Plan(steps=plan.steps[:1])
 
 
 def likeliest_assignment(request: str) -> Assignment:

@@ -91,6 +91,8 @@ class _Job:
         return self._wording.answer(assignments)
 
     def _plan(self) -> list[Assignment]:
+        if self._is_compact and (stated := planner.stated_steps(self._request)):
+            return stated
         hint = planner.hint(self._request) if self._is_compact else ""
         try:
             plan: planner.Plan = self._run(
@@ -104,20 +106,25 @@ class _Job:
             return [planner.likeliest_assignment(self._request)]
         if not plan.steps:
             raise self._wording.question("planner", plan.question)
+        if self._is_compact:
+            plan = planner.without_extras(plan, self._request)
         return planner.assignments(plan, self._request)
 
     def _consult(self, assignment: Assignment, writes: bool) -> None:
         specialist = specialists.SPECIALISTS[assignment.specialist]
-        task = "" if assignment.task == self._request else f"\nDo only this step: {assignment.task}"
+        # Shown the whole request, a small model starts again from its beginning.
+        is_apart = self._is_compact and assignment.task in self._request
+        asked = assignment.task if is_apart else self._request
+        task = "" if assignment.task == asked else f"\nDo only this step: {assignment.task}"
         # A small model that falls silent has finished. Urging it on only costs a whole new prompt.
         silence = [type(None)] if self._is_compact else []
         try:
             output = self._run(
                 specialist.area,
                 specialists.instructions(specialist, writes),
-                self._prompt(f"Request: {self._request}{task}"),
+                self._prompt(f"Request: {asked}{task}"),
                 output_type=[str, ToolOutput(Question, name="ask_user"), *silence],
-                toolsets=self._toolsets(specialist, assignment),
+                toolsets=self._toolsets(specialist, assignment, asked),
                 writes=writes,
             )
         except NothingNew:
@@ -127,17 +134,21 @@ class _Job:
                 raise self._wording.question() from None  # it wants a tool that there is not
             output = None
         if isinstance(output, Question):
-            raise self._wording.question(specialist.area, output.question)
+            if not (self._is_compact and assignment.result_ids) or self._desk.has_changed:
+                raise self._wording.question(specialist.area, output.question)
+            self._wording.add_question(specialist.area, output.question)  # it asks out of habit
         # Never answer a part of the request as if it were the whole.
         if any(each.changes or not assignment.result_ids for each in self._desk.refusals):
             raise self._wording.question()
 
-    def _toolsets(self, specialist: specialists.Specialist, assignment: Assignment) -> list[Any]:
+    def _toolsets(
+        self, specialist: specialists.Specialist, assignment: Assignment, asked: str
+    ) -> list[Any]:
         invoke = partial(self._desk.invoke, assignment)
         if not self._is_compact:
             return [toolset(specialist.capabilities, invoke)]
         turns = self._work.runner.study.turns()
-        shortlist = Shortlist(specialist.capabilities, self._request, turns[-1] if turns else None)
+        shortlist = Shortlist(specialist.capabilities, asked, turns[-1] if turns else None)
         return shortlist.toolsets(assignment.task, invoke)
 
     def _prompt(self, ask: str) -> str:

@@ -26,6 +26,7 @@ class Wording:
     def __init__(self, desk: Desk) -> None:
         self._desk, self._work = desk, desk.work
         self._passed: Answer | None = None
+        self._questions: list[str] = []
 
     def consider(self, agent: str, draft: str) -> None:
         """Keep a draft that passes. Send any other back."""
@@ -56,6 +57,7 @@ class Wording:
         if self._work.outcomes:
             idle = [each.specialist for each in assignments if not each.result_ids]
             notes += [f"The {name} specialist was given a step, and ran nothing." for name in idle]
+        notes += [f"The model also asked: {text}" for text in self._questions]
         answer = self._passed or self._work.summaries()
         answer.blocks += [Paragraph("note", printable(note)) for note in notes]
         return answer
@@ -66,18 +68,27 @@ class Wording:
         said = [
             each.cause for each in self._desk.refusals if not each.cause.startswith(INVALID_CALL)
         ]
-        if said and self._desk.is_compact:
-            text = ""  # a small model only garbles the cause
+        if not (said and self._desk.is_compact):  # a small model only garbles a cause
+            said += self._passing(agent, text)
+        return AmbiguousError(f"{' '.join(said) or _NOT_UNDERSTOOD} Nothing was done.")
+
+    def add_question(self, agent: str, text: str) -> None:
+        """For one that does not stop the answer."""
+        if passing := self._passing(agent, text):
+            self._questions.append(" ".join(passing))
+
+    def _passing(self, agent: str, text: str) -> list[str]:
         grounding = Grounding(self._work.runner.study, self._work.workflow.request)
+        passing = []
         for sentence in re.split(r"(?<=[.?!])\s+", text)[:_MOST_QUESTION_SENTENCES]:
             try:
                 blocks = grounding.render(sentence).blocks
             except Ungrounded as error:
                 self._log(agent, error, text)
                 continue
-            if not grounding.cites_results:  # which are about to be taken back
-                said += [block.text for block in blocks if isinstance(block, Paragraph)]
-        return AmbiguousError(f"{' '.join(said) or _NOT_UNDERSTOOD} Nothing was done.")
+            if not grounding.cites_results:  # which may be about to be taken back
+                passing += [block.text for block in blocks if isinstance(block, Paragraph)]
+        return passing
 
     def _log(self, agent: str, error: Ungrounded, draft: str) -> None:
         for fault in error.faults:

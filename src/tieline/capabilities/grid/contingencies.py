@@ -100,6 +100,7 @@ _STUDY = (
     ],
     examples=[
         "Run contingency analysis",
+        "Is it N-1 secure?",
         "What are the most critical contingencies?",
         "Run N-1 on generators with voltages between 0.9 and 1.1",
     ],

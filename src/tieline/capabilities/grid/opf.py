@@ -40,6 +40,7 @@ from tieline.grid.opf.result import Solver
     ],
     examples=[
         "Solve IEEE 118",
+        "How much does it cost to run case30?",
         "Run an optimal power flow on case30",
         "Solve case14 with ipopt",
         "Which limits are binding?",

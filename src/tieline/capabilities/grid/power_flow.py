@@ -158,6 +158,7 @@ class PowerFlowResult(GridState):
     examples=[
         "Run a power flow on case14",
         "Run a DC power flow",
+        "Do a load flow",
         "Power flow without reactive limits",
     ],
 )
