@@ -3,5 +3,5 @@
 # it, so it is not kept; `exclude-newer` in pyproject.toml makes uv resolve to these same versions.
 set -e
 cd "$(dirname "$0")/.."
-uv export --quiet --all-groups --all-extras --no-emit-project --no-hashes --no-annotate \
+uv export --quiet --upgrade --all-groups --all-extras --no-emit-project --no-hashes --no-annotate \
     --no-header --format requirements.txt --output-file requirements.lock

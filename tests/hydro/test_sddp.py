@@ -79,7 +79,7 @@ def test_with_lags_and_negative_inflows(random_case, solver, examples):
 
 def test_a_seed_gives_one_policy(sin4):
     first, again, other = (train(sin4, SddpOptions(iterations=15, seed=s)) for s in (1, 1, 2))
-    assert all(map(np.array_equal, first.policy.cuts, again.policy.cuts))
+    assert all(map(np.array_equal, first.policy.cuts, again.policy.cuts, strict=True))
     assert bound(first) != bound(other)
 
 
@@ -106,7 +106,12 @@ def test_ctrl_c_keeps_the_cuts_so_far(sin4):
         signal.signal(signal.SIGINT, before)
     assert (stopped.stopped_by, stopped.iterations) == ("interrupted", 7)
     assert all(
-        map(np.array_equal, stopped.policy.cuts, train(sin4, SddpOptions(iterations=7)).policy.cuts)
+        map(
+            np.array_equal,
+            stopped.policy.cuts,
+            train(sin4, SddpOptions(iterations=7)).policy.cuts,
+            strict=True,
+        )
     )
 
 

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from tieline.common.errors import InputError
 
@@ -13,7 +13,7 @@ BUILT_IN = "built-in"
 MODEL_VARIABLE = "TIELINE_MODEL"
 TIMEOUT_SECONDS = 300.0
 
-ModelChoice: TypeAlias = "str | Model"  # such as "anthropic:claude-sonnet-5-5"
+type ModelChoice = str | Model  # such as "anthropic:claude-sonnet-5-5"
 
 
 class ModelFailure(InputError):
@@ -23,7 +23,7 @@ class ModelFailure(InputError):
 @dataclass(frozen=True)
 class ModelOptions:
     model: ModelChoice
-    light_model: "ModelChoice | None" = None  # takes the planning and the writing
+    light_model: ModelChoice | None = None  # takes the planning and the writing
     url: str | None = None  # of the server, if it is not the provider's own
     thinking: bool = False  # for `model` only
     compact: bool | None = None  # few tools and short replies; by default, for Ollama's models
@@ -39,7 +39,7 @@ class ModelOptions:
         return self.name.startswith("ollama:") if self.compact is None else self.compact
 
 
-def choose_model(model: "ModelChoice | None", **options: Any) -> ModelOptions | None:
+def choose_model(model: ModelChoice | None, **options: Any) -> ModelOptions | None:
     """The model that is named here or in `TIELINE_MODEL`; `None` for the built-in planner."""
     model = model or os.environ.get(MODEL_VARIABLE, "").strip()
     if model and model != BUILT_IN:

@@ -128,7 +128,7 @@ class _Citing(Summary):
     paths: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, result: Result) -> "_Citing":
+    def of(cls, result: Result) -> _Citing:
         say = cls(result)
         result.summarize(say)
         return say

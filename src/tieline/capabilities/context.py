@@ -4,7 +4,7 @@ import json
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from tieline.capabilities.files import Files
 from tieline.capabilities.result import Result
@@ -17,9 +17,6 @@ from tieline.common.workers import Workers
 from tieline.study.database import StudyError
 from tieline.study.states import Subject, stored_form
 from tieline.study.study import Study
-
-T = TypeVar("T")
-R = TypeVar("R", bound=Result)
 
 
 def load_result(study: Study, result_id: str) -> Result:
@@ -37,7 +34,7 @@ def _shown(option: object) -> Any:
     return unpack(object, data) if len(data) < 1000 and b'{"$' not in data else digest(data)[:16]
 
 
-def store_without_call(study: Study, result: R) -> R:
+def store_without_call[R: Result](study: Study, result: R) -> R:
     """Keep what a command found that is no capability. A replay has nothing to rerun for it."""
     with study.database.transaction():
         result_id = study.add_result(type(result).__name__, pack(result), None, None, "{}")
@@ -62,12 +59,12 @@ class Context:
         self._inputs = deque(inputs)
         self._was_interrupted = False
 
-    def current(self, subject: Subject[T]) -> T:
+    def current[T](self, subject: Subject[T]) -> T:
         """The subject's case, with its edits."""
         self.subject = subject
         return self.study.states.held(subject).case
 
-    def select(self, subject: Subject[T], case: T, name: str) -> T:
+    def select[T](self, subject: Subject[T], case: T, name: str) -> T:
         """Make a case the current one, unedited."""
         self.subject = subject
         if edits := self.edits(subject):
@@ -78,7 +75,7 @@ class Context:
         self.study.states.select(subject, case, name)
         return case
 
-    def edit(self, subject: Subject[T], edit: Edit[T]) -> T:
+    def edit[T](self, subject: Subject[T], edit: Edit[T]) -> T:
         """Apply an edit and log it. To try one out and leave no trace, call its `apply`."""
         self.subject = subject
         return self.study.states.edit(subject, edit)
@@ -86,7 +83,7 @@ class Context:
     def edits(self, subject: Subject[Any]) -> list[str]:
         return [state.description for state in self.study.states.log(subject)[1:]]
 
-    def cached(
+    def cached[R: Result](
         self, kind: type[R], case: object, options: Mapping[str, Any], compute: Callable[[], R]
     ) -> R:
         """The stored result for this case and these options, computed if there is none.
@@ -103,7 +100,7 @@ class Context:
         self._was_interrupted |= not result.is_reusable
         return self._add(result, None if self._was_interrupted else key, fingerprint, shown)
 
-    def store(self, result: R, drawn_from: Result | None = None) -> R:
+    def store[R: Result](self, result: R, drawn_from: Result | None = None) -> R:
         """Give an id to a result that is not cached. The one that a call returns gets it anyway.
 
         A result that is drawn from another is as fresh or as outdated as that one, and counts
@@ -120,14 +117,14 @@ class Context:
         held = self.study.states.held(self.subject) if self.subject else None
         return self._add(result, None, held.fingerprint if held else None, {})
 
-    def result(self, result_id: str, kind: type[R]) -> R:
+    def result[R: Result](self, result_id: str, kind: type[R]) -> R:
         result = load_result(self.study, result_id)
         if not isinstance(result, kind):
             raise InputError(f"{result_id} is a {type(result).__name__}, not a {kind.__name__}.")
         self.used.setdefault(result.result_id, True)
         return result
 
-    def fresh(self, kind: type[R], subject: Subject[Any]) -> R | None:
+    def fresh[R: Result](self, kind: type[R], subject: Subject[Any]) -> R | None:
         """The result of this kind that was last used on the current case, under any options."""
         fingerprint = self.study.states.held(subject).fingerprint
         matching = {
@@ -143,7 +140,7 @@ class Context:
         """Whether the study had this result before the call."""
         return self.used[result.result_id]
 
-    def read(self, kind: type[T], reader: Callable[[], T]) -> T:
+    def read[T](self, kind: type[T], reader: Callable[[], T]) -> T:
         """Read an input and keep it in the study. A replay gets the kept one, and opens no file.
 
         The reader must pass every path through `files.path`.
@@ -155,7 +152,9 @@ class Context:
     def write(self, name: str, writer: Callable[[Path], object]) -> None:
         self.files.write(name, writer, self.study.path)
 
-    def _add(self, result: R, key: str | None, fingerprint: str | None, options: Any) -> R:
+    def _add[R: Result](
+        self, result: R, key: str | None, fingerprint: str | None, options: Any
+    ) -> R:
         kind = type(result).__name__
         result_id = self.study.add_result(kind, pack(result), key, fingerprint, json.dumps(options))
         self.used[result_id] = False

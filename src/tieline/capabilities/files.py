@@ -24,7 +24,7 @@ class Files:
             if self.root is None:
                 return path
             root = self.root.resolve()
-            path = (root / path).resolve()  # links are followed before the test
+            path = _followed(root / path)  # links are followed before the test
         except (RuntimeError, OSError) as error:  # an unknown ~user, or a loop of links
             raise InputError(f"The path {name} leads nowhere. Check it.") from error
         if not path.is_relative_to(root):
@@ -55,7 +55,7 @@ class Files:
                 raise InputError(f"{name} is the study itself. Choose another name.")
             if not self.overwrite:
                 raise InputError(f"{name} exists already. Choose another name.")
-        return Path(os.path.realpath(path))  # a link stays, and its target is replaced
+        return _followed(path)  # a link stays, and its target is replaced
 
 
 class _NoFiles(Files):
@@ -75,6 +75,11 @@ def client_files(root: Path | None = None) -> Files:
     if not (folder := Files().path(root)).is_dir():
         raise InputError(f"--root {root} is not a folder. Name the one that holds your cases.")
     return Files(folder, overwrite=False)
+
+
+def _followed(path: Path) -> Path:
+    """Unlike `Path.resolve`, it raises `OSError` for a loop of links."""
+    return Path(os.path.realpath(path, strict=os.path.ALLOW_MISSING))
 
 
 def _write_whole(path: Path, writer: Callable[[Path], object]) -> None:

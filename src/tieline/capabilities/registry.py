@@ -8,7 +8,7 @@ import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, Literal, TypeVar, cast, get_type_hints
+from typing import Any, Literal, cast, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
@@ -19,7 +19,6 @@ ENTRY_POINT_GROUP = "tieline.capabilities"
 INVALID_CALL = "Invalid call"
 
 Area = Literal["opf", "contingency", "hydro", "study", "blind", "batch"]
-Function = TypeVar("Function", bound=Callable[..., Result])
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ class Capability:
 _REGISTERED: dict[str, Capability] = {}
 
 
-def capability(
+def capability[Function: Callable[..., Result]](
     area: Area,
     *,
     changes: bool = False,

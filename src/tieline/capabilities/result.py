@@ -18,7 +18,7 @@ _VALIDATION = re.compile(r"status|solver|check|validation|max_\w*(mismatch|viola
 class Result(Record):
     """Studies store a result under its class's name, so that name is part of the file format."""
 
-    kinds: ClassVar[dict[str, type["Result"]]] = {}
+    kinds: ClassVar[dict[str, type[Result]]] = {}
     reply_bytes: ClassVar[int] = 2400  # how much of it a model is sent
 
     result_id: str = Field("", description="Its name in the study, for queries and comparisons.")

@@ -1,16 +1,14 @@
 """A change to a case, in a form that a study can log and apply again."""
 
 from abc import abstractmethod
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-Case = TypeVar("Case")
-
-EDIT_KINDS: "dict[str, type[Edit[Any]]]" = {}
+EDIT_KINDS: dict[str, type[Edit[Any]]] = {}
 
 
-class Edit(BaseModel, Generic[Case]):
+class Edit[Case](BaseModel):
     """Studies store an edit under its class's name, so that name is part of the file format."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)

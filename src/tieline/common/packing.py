@@ -9,15 +9,13 @@ import datetime
 import hashlib
 import json
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from tieline.common.table import Nested, Table
-
-T = TypeVar("T")
 
 _LENGTH_BYTES = 8
 
@@ -58,7 +56,7 @@ def _encode_objects(array: NDArray[Any]) -> dict[str, Any]:
     return {"$objects": [list(codes), coded]}
 
 
-def unpack(kind: type[T], data: bytes) -> T:
+def unpack[T](kind: type[T], data: bytes) -> T:
     position = _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES], "little")
 
     def decode(node: dict[str, Any]) -> Any:

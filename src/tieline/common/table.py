@@ -5,7 +5,7 @@ import html
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Generic, Self, TextIO, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Self, TextIO, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,15 +29,12 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-Row = TypeVar("Row", bound=Record)
-
-
 @dataclass(frozen=True, eq=False)
 class Nested:
     """A column with a list in each row: row i holds `items[offsets[i]:offsets[i + 1]]`."""
 
     offsets: Ints
-    items: "NDArray[Any] | Table[Any]"
+    items: NDArray[Any] | Table[Any]
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -46,10 +43,10 @@ class Nested:
     def counts(self) -> Ints:
         return np.diff(self.offsets)
 
-    def at(self, row: int) -> "NDArray[Any] | Table[Any]":
+    def at(self, row: int) -> NDArray[Any] | Table[Any]:
         return self.items.take(np.arange(self.offsets[row], self.offsets[row + 1]))
 
-    def take(self, rows: Ints) -> "Nested":
+    def take(self, rows: Ints) -> Nested:
         counts = self.counts[rows]
         offsets = np.concatenate(([0], np.cumsum(counts)))
         picked = np.repeat(self.offsets[rows] - offsets[:-1], counts) + np.arange(offsets[-1])
@@ -59,7 +56,7 @@ class Nested:
 Column = NDArray[Any] | Nested
 
 
-class Table(Generic[Row]):
+class Table[Row: Record]:
     """Equally long columns, named as the fields of `Row`. In JSON it is a list of rows.
 
     A missing value is NaN in a column of floats and None in a column of objects; both are null.
@@ -111,7 +108,7 @@ class Table(Generic[Row]):
         columns = map(_plain, self.columns.values())
         return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         import pandas
 
         return pandas.DataFrame(

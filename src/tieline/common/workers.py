@@ -6,28 +6,25 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tieline.common.cluster import Cluster
 
-Shared = TypeVar("Shared")
-Chunk = TypeVar("Chunk")
-Done = TypeVar("Done")
 
 Progress = Callable[[str, int, int | None], None]
 """Told what is being done, how much of it is done, and the total where that is known."""
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _silent(label: str, done: int, total: int | None) -> None:
     """Progress that nobody watches."""
 
 
-def _connect(address: str) -> "Cluster":
+def _connect(address: str) -> Cluster:
     from tieline.common.cluster import connect  # Dask takes a second to import
 
     return connect(address)
@@ -42,7 +39,7 @@ class Workers:
     progress: Progress = _silent
 
     @property
-    def local(self) -> "Workers":
+    def local(self) -> Workers:
         """The same without the cluster, for work that is over before a message would arrive."""
         return replace(self, cluster=None)
 
@@ -51,7 +48,7 @@ class Workers:
         """How many chunks run at once, here or on the cluster."""
         return _connect(self.cluster).count_threads() if self.cluster else self.threads
 
-    def map(
+    def map[Shared, Chunk, Done](
         self,
         work: Callable[[Shared, Chunk], Done],
         shared: Shared,

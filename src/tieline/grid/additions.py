@@ -10,14 +10,14 @@ import numpy as np
 from tieline.common.edit import Edit
 from tieline.common.errors import InputError
 from tieline.grid import naming
-from tieline.grid.edits import Columns, amount, with_values
+from tieline.grid.edits import amount, with_values
 from tieline.grid.network import BusKind, Network
 from tieline.grid.validation import validate
 
 _SAME_LEVEL = 0.1  # 380 kV and 400 kV are one voltage level
 
 
-def _with_row(columns: Columns, like: int | None = None, **values: Any) -> Columns:
+def _with_row[Columns](columns: Columns, like: int | None = None, /, **values: Any) -> Columns:
     """A copy with one more row, which is zero or like another but for `values`."""
     grown = {}
     for each in fields(columns):  # type: ignore[arg-type]

@@ -1,7 +1,7 @@
 """Changes to a network, in users' units and names. Each returns a new network."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +12,10 @@ from tieline.grid import naming
 from tieline.grid.network import BusKind, Costs, Network
 from tieline.grid.validation import validate
 
-Columns = TypeVar("Columns")
-
 _LARGEST_PU = 1e9
 
 
-def with_values(columns: Columns, rows: Any, **values: Any) -> Columns:
+def with_values[Columns](columns: Columns, rows: Any, **values: Any) -> Columns:
     """A copy with new values in some rows. A value of None leaves its column alone."""
     changed = {}
     for name, value in values.items():

@@ -25,7 +25,7 @@ def explain_failure(stage: Stage, parameters: Floats) -> Exception:
         np.append(blocks.sign, -np.ones(len(areas))),
         # Moving energy costs a little, so that it is dumped where it arises.
         np.append(1e-6 * is_flow, np.ones(len(areas))),
-        Affine._make(map(np.append, blocks.size, unlimited)),
+        Affine._make(map(np.append, blocks.size, unlimited, strict=True)),
     )
     relaxation = program._replace(blocks=relaxed, price_scale=1.0)
     value = Solver().solve(relaxation, no_future(program.states), parameters[None]).value[0]

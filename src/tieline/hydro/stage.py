@@ -125,7 +125,7 @@ class StageBuilder:
             price_scale=self._price_scale,
         )
         ends = np.cumsum([0] + [len(kind.variable) for kind in kinds]).tolist()
-        parts = Parts(*map(slice, ends, ends[1:]))
+        parts = Parts(*map(slice, ends[:-1], ends[1:], strict=True))
         rows = slice(self._columns, self._water[0]), slice(self._water[0], None)
         return Stage(case, index, program, parts, label, cost, must_run, *rows)
 

@@ -47,7 +47,7 @@ class Study:
         files = Files(root=None if root is None else Path(root))
         self.runner = Runner(stored.Study(None if path is None else Path(path)), workers, files)
 
-    def ask(self, request: str, model: "ModelChoice | None" = None, **options: Any) -> "Reply":
+    def ask(self, request: str, model: ModelChoice | None = None, **options: Any) -> Reply:
         """Answer a request in plain language, with the model named here or in `TIELINE_MODEL`.
 
         The options are those of `agents.options.ModelOptions`, such as `url` and `thinking`.
@@ -59,7 +59,7 @@ class Study:
     def run_analyst(
         self,
         case: str | Path | None = None,
-        model: "ModelChoice | None" = None,
+        model: ModelChoice | None = None,
         *,
         save: str | Path | None = None,
         **options: Any,
@@ -95,13 +95,13 @@ class Study:
     def result(self, result_id: str) -> Result:
         return load_result(self.runner.study, result_id)
 
-    def plots(self, result: Result | str) -> "dict[str, Figure]":
+    def plots(self, result: Result | str) -> dict[str, Figure]:
         """The report's plots of one of this study's results, as Matplotlib figures by name."""
         from tieline.report.plots.catalogue import plots_of
 
         return plots_of(self.result(result) if isinstance(result, str) else result, self.result)
 
-    def replay(self) -> "Replay":
+    def replay(self) -> Replay:
         """Run every call again from the stored cases, and compare the results."""
         from tieline.capabilities.replay import replay
 
@@ -135,7 +135,7 @@ class Study:
         return [*super().__dir__(), *all_capabilities()]
 
 
-def ask(request: str, model: "ModelChoice | None" = None, **options: Any) -> "Reply":
+def ask(request: str, model: ModelChoice | None = None, **options: Any) -> Reply:
     """Answer one request, keeping nothing."""
     with Study() as study:
         return study.ask(request, model, **options)
@@ -147,17 +147,17 @@ def call(capability: str, /, **arguments: Any) -> Result:
         return study.call(capability, **arguments)
 
 
-def flow(case: Any, **arguments: Any) -> "PowerFlowResult":
+def flow(case: Any, **arguments: Any) -> PowerFlowResult:
     """The power flow at a case's set points: `solve_base_case`, keeping nothing."""
     return cast("PowerFlowResult", call("solve_base_case", case=case, **arguments))
 
 
-def opf(case: Any, **arguments: Any) -> "ACOPFSolution":
+def opf(case: Any, **arguments: Any) -> ACOPFSolution:
     """The AC optimal power flow: `solve_acopf_case`, keeping nothing."""
     return cast("ACOPFSolution", call("solve_acopf_case", case=case, **arguments))
 
 
-def n1(case: Any, **arguments: Any) -> "ContingencyAnalysisResult":
+def n1(case: Any, **arguments: Any) -> ContingencyAnalysisResult:
     """Every single outage, worst first: `run_n1_contingency_analysis`, keeping nothing."""
     result = call("run_n1_contingency_analysis", case=case, **arguments)
     return cast("ContingencyAnalysisResult", result)

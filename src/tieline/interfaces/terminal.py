@@ -16,7 +16,7 @@ _WIDEST = 110
 _QUIET_SECONDS = 0.4
 
 
-def show(answer: "Answer") -> None:
+def show(answer: Answer) -> None:
     from rich.console import Console
 
     from tieline.report.layout import plain_text, print_answer
@@ -34,7 +34,7 @@ def complain(message: str) -> None:
 
 
 @contextmanager
-def progress_display() -> Iterator["Progress"]:
+def progress_display() -> Iterator[Progress]:
     """A bar on standard error, if that is a terminal and the work is not over at once."""
     if not sys.stderr.isatty():
         yield lambda label, done, total: None

@@ -6,15 +6,13 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
 from numba.core import event
 
 from tieline.common.clock import PAUSES
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SOURCE_ROOT = Path(__file__).parents[2]
 _CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("tieline") / "kernels")
@@ -23,7 +21,7 @@ _OWN_IMPORT = re.compile(rb"^from (tieline[\w.]*) import (\w+)?", re.MULTILINE)
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(**options: Any) -> Callable[[Function], Function]:
+def kernel[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
 
     def compile_cached(function: Function) -> Function:
@@ -40,7 +38,7 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     return compile_cached
 
 
-def step(**options: Any) -> Callable[[Function], Function]:
+def step[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     """Compile a function that only kernels call. Without a Python wrapper it compiles sooner."""
     decorator = numba.njit(no_cpython_wrapper=True, **_OPTIONS | options)
     return cast(Callable[[Function], Function], decorator)

@@ -12,7 +12,7 @@ each of them.
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -21,8 +21,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
-Vector: TypeAlias = Any
-Mask: TypeAlias = Any
+type Vector = Any
+type Mask = Any
 
 _CACHE_LINE_BYTES = 64
 _FUSABLE = ("contract",)

@@ -30,6 +30,6 @@ class Answer:
     blocks: list[Block] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
 
-    def extend(self, other: "Answer") -> None:
+    def extend(self, other: Answer) -> None:
         self.blocks += other.blocks
         self.figures += other.figures

@@ -41,7 +41,7 @@ class Summary:
         """What was assumed, or how the result was found."""
         self._add("note", template, words)
 
-    def at(self, name: str, row: int | None = None) -> "Summary":
+    def at(self, name: str, row: int | None = None) -> Summary:
         """Write on, with references relative to a part of the result or to a row of a table."""
         return replace(self, prefix=f"{self.prefix}{name}{'' if row is None else f'[{row}]'}.")
 

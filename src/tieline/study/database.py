@@ -9,11 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar, get_origin
+from typing import Any, get_origin
 
 from tieline.common.errors import InputError
-
-Entry = TypeVar("Entry")
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"tieL", "big")
@@ -140,7 +138,7 @@ class Database:
                 if depth and self._connection.in_transaction:
                     self._execute(f"RELEASE part{depth}")
 
-    def entry(self, kind: type[Entry], row: sqlite3.Row) -> Entry:
+    def entry[Entry](self, kind: type[Entry], row: sqlite3.Row) -> Entry:
         """A row as a dataclass. Its lists and dictionaries are stored as JSON."""
         as_json = _json_fields(kind)
         try:
@@ -198,7 +196,7 @@ class Database:
         while True:
             try:
                 return self._connection.execute(statement, values).fetchall()
-            except (sqlite3.ProgrammingError, sqlite3.InterfaceError):
+            except sqlite3.ProgrammingError, sqlite3.InterfaceError:
                 raise  # a fault of the program, and not of the file
             except UnicodeDecodeError as error:
                 raise self.damaged("its schema is not text") from error

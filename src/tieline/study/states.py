@@ -6,7 +6,7 @@ States form a tree that only grows. Undo moves the head to its parent, so nothin
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 from pydantic import ValidationError
 
@@ -16,13 +16,11 @@ from tieline.common.packing import digest, pack, unpack
 from tieline.common.text import printable
 from tieline.study.database import Database, StudyError
 
-Case = TypeVar("Case")
-
 _MOST_REMEMBERED = 8
 
 
 @dataclass(frozen=True)
-class Subject(Generic[Case]):
+class Subject[Case]:
     """What a study holds one case of at a time: the grid, or the hydrothermal system."""
 
     name: str
@@ -33,7 +31,7 @@ class Subject(Generic[Case]):
 SUBJECTS: dict[str, Subject[Any]] = {}
 
 
-def subject(name: str, case_type: type[Case], none_selected: str) -> Subject[Case]:
+def subject[Case](name: str, case_type: type[Case], none_selected: str) -> Subject[Case]:
     SUBJECTS[name] = Subject(name, case_type, none_selected)
     return SUBJECTS[name]
 
@@ -51,13 +49,13 @@ class State:
     description: str
     checksum: str  # of this entry and all that lead to it
 
-    def checksum_after(self, parent: "State | None") -> str:
+    def checksum_after(self, parent: State | None) -> str:
         content = (self.subject, self.case_digest, self.edit_kind, self.edit, self.description)
         return digest(ascii((parent and parent.checksum, self.id, content)).encode())[:32]
 
 
 @dataclass(frozen=True)
-class Held(Generic[Case]):
+class Held[Case]:
     """A case with a hash of its content."""
 
     case: Case
@@ -123,7 +121,7 @@ class States:
                     break
         return entries[::-1]
 
-    def held(self, subject: Subject[Case], state_id: int | None = None) -> Held[Case]:
+    def held[Case](self, subject: Subject[Case], state_id: int | None = None) -> Held[Case]:
         """The subject's case with its edits applied."""
         log = self.log(subject, state_id)
         if not log:
@@ -136,14 +134,14 @@ class States:
             case = _stored_edit(state).apply(case)
         return self._remember(log[-1], Held(case, digest(pack(case))))
 
-    def select(self, subject: Subject[Case], case: Case, description: str) -> None:
+    def select[Case](self, subject: Subject[Case], case: Case, description: str) -> None:
         held = Held(case, self.keep_input(case))
         log = self.log(subject)
         if len(log) != 1 or log[0].case_digest != held.fingerprint:
             log = [self._append(subject, description, case_digest=held.fingerprint)]
         self._remember(log[0], held)
 
-    def edit(self, subject: Subject[Case], edit: Edit[Case]) -> Case:
+    def edit[Case](self, subject: Subject[Case], edit: Edit[Case]) -> Case:
         before = self.held(subject).case
         after = edit.apply(before)
         state = self._append(
@@ -190,7 +188,7 @@ class States:
         self.move_head(self._database.insert("states", **asdict(state)))
         return state
 
-    def _remember(self, state: State, held: Held[Case]) -> Held[Case]:
+    def _remember[Case](self, state: State, held: Held[Case]) -> Held[Case]:
         if len(self._known) >= _MOST_REMEMBERED:
             del self._known[next(iter(self._known))]
         self._known[state.checksum] = held

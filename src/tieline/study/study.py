@@ -5,7 +5,7 @@ import re
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from tieline.common.errors import InputError
 from tieline.study.database import Database
@@ -81,8 +81,6 @@ class Slip:
     turn_id: int | None = None
     id: int | None = None
 
-
-Entry = TypeVar("Entry")
 
 _RESULT_COLUMNS = "'r' || id AS result_id, kind, fingerprint, options, call_id"
 
@@ -173,5 +171,5 @@ class Study:
         }
         return self.database.insert(table, **columns)
 
-    def _read(self, kind: type[Entry], statement: str, *values: Any) -> list[Entry]:
+    def _read[Entry](self, kind: type[Entry], statement: str, *values: Any) -> list[Entry]:
         return [self.database.entry(kind, row) for row in self.database.query(statement, *values)]

@@ -61,7 +61,7 @@ def _gap_percent(cost: float | None, reference: float | None) -> float | None:
 
 
 def _path_gaps(marks: Marks, sddp: Marks) -> Floats:
-    return np.array(list(map(_gap_percent, marks.path_costs, sddp.path_costs)), float)
+    return np.array(list(map(_gap_percent, marks.path_costs, sddp.path_costs, strict=True)), float)
 
 
 def _standing(marks: Marks, myopic: Marks, sddp: Marks) -> dict[str, Any]:

@@ -44,14 +44,14 @@ class Focus:
     last_edit: str | None = None
 
     @classmethod
-    def of(cls, study: Study) -> "Focus":
+    def of(cls, study: Study) -> Focus:
         focus, known = cls(), all_capabilities()
         for call in study.calls(last=_CALLS_RECALLED):
             if call.capability in known:
                 focus = focus.after(known[call.capability], call.arguments)
         return focus
 
-    def after(self, capability: Capability, arguments: Mapping[str, Any]) -> "Focus":
+    def after(self, capability: Capability, arguments: Mapping[str, Any]) -> Focus:
         named = {name: arguments[name] for name in _ELEMENT_ARGUMENTS if name in arguments}
         if len(buses := arguments.get("buses") or []) == 1:
             named["bus"] = buses[0]

@@ -57,7 +57,7 @@ class _Reading:
             [(each.capability.name, sorted(each.arguments.items())) for each in self.clauses]
         )
 
-    def followed_by(self, clause: Clause, words: int) -> "_Reading":
+    def followed_by(self, clause: Clause, words: int) -> _Reading:
         capability, arguments = clause.capability, clause.arguments
         recalls = self.focus.can_recall(arguments)
         return _Reading(

@@ -127,7 +127,7 @@ def _same(one: Any, other: Any) -> bool:
     if isinstance(one, Table) and isinstance(other, Table):
         return len(one) == len(other)  # a summary shows a table as its length
     if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(_same, one, other))
+        return len(one) == len(other) and all(map(_same, one, other, strict=True))
     if isinstance(one, float) and isinstance(other, float):
         return math.isclose(one, other, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
     return bool(one == other)

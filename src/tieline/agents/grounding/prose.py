@@ -29,17 +29,17 @@ class Passage:
     text: str
     facts: dict[int, Fact]  # by the position of their mark
 
-    def part(self, start: int, end: int) -> "Passage":
+    def part(self, start: int, end: int) -> Passage:
         inside = {at - start: fact for at, fact in self.facts.items() if start <= at < end}
         return Passage(self.text[start:end], inside)
 
-    def sentences(self) -> Iterator[tuple[int, "Passage"]]:
+    def sentences(self) -> Iterator[tuple[int, Passage]]:
         """Each with the position where it starts."""
         starts = [0, *(found.end() for found in _SENTENCE_END.finditer(self.text))]
         for start, end in zip(starts, [*starts[1:], len(self.text)], strict=True):
             yield start, self.part(start, end)
 
-    def clauses(self) -> Iterator["Passage"]:
+    def clauses(self) -> Iterator[Passage]:
         start = 0
         for found in _CLAUSE_END.finditer(self.text):
             clause = self.text[start : found.start()]

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic_ai import exceptions
@@ -22,7 +22,6 @@ from tieline.study.study import ModelTurn
 # The library would otherwise print to standard output, and ask a server for its latest version.
 os.environ["PYDANTIC_AI_NO_BANNER"] = os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = "1"
 
-T = TypeVar("T")
 
 _OLLAMA_URL = "http://127.0.0.1:11434/v1"
 _OWN_SERVER = "openai-chat"  # the protocol of a server that is named by its URL alone
@@ -162,7 +161,7 @@ class Measured(WrapperModel):
             self._turns.append(ModelTurn(self._agent, self.model_name, *tokens, seconds, failure))
 
 
-def outside_event_loop(work: Callable[[], T]) -> T:
+def outside_event_loop[T](work: Callable[[], T]) -> T:
     """`Agent.run_sync` needs a thread whose loop is not running, as a notebook's always is."""
     try:
         asyncio.get_running_loop()

@@ -78,7 +78,7 @@ class Desk:
             step.arguments = self._vetted(capability, given)
             self._refuse_repeat(assignment, step)
             outcome = self.work.run(step)
-        except (AmbiguousError, StudyError):
+        except AmbiguousError, StudyError:
             raise
         except InputError as error:
             self._forget_refusals(capability, given)

@@ -164,7 +164,7 @@ def _read_without_echo(context: Context, name: str) -> HydroCase:
     """The reader's errors quote the file, which could be a table of inflows or a policy."""
     try:
         return read_case(name, context.files.path)
-    except (InputError, OSError):
+    except InputError, OSError:
         pass
     context.files.path(name)  # a path that leads out of the root has its own message
     raise InputError(

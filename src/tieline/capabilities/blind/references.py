@@ -43,7 +43,7 @@ class Marks(Record):
     path_costs: list[float]
 
     @classmethod
-    def of(cls, on_paths: Simulation, fresh: Simulation | None = None) -> "Marks":
+    def of(cls, on_paths: Simulation, fresh: Simulation | None = None) -> Marks:
         return cls(
             mean_cost=on_paths.mean_cost,
             std_cost=on_paths.std_cost,
@@ -54,7 +54,7 @@ class Marks(Record):
         )
 
     @classmethod
-    def mean(cls, several: "list[Marks]") -> "Marks":
+    def mean(cls, several: list[Marks]) -> Marks:
         means: dict[str, Any] = {
             name: np.mean([getattr(each, name) for each in several], axis=0).tolist()
             for name in cls.model_fields

@@ -55,7 +55,7 @@ class System:
         return replace(paths, scenario=np.arange(1, len(paths.scenario) + 1))
 
     @cached_property
-    def simulator(self) -> "Simulator":
+    def simulator(self) -> Simulator:
         from tieline.hydro.simulation import Simulator
 
         return Simulator(self.case)
@@ -100,7 +100,7 @@ def change_policy(context: Context, before: Loaded, policy: Policy) -> None:
     def key_of(old_key: str, old: Floats, new: Floats) -> str:
         return old_key if new is old else context.study.states.keep_input(new)
 
-    keys = tuple(map(key_of, before.state.cuts, before.policy.cuts, policy.cuts))
+    keys = tuple(map(key_of, before.state.cuts, before.policy.cuts, policy.cuts, strict=True))
     _select(context, Loaded(replace(before.state, cuts=keys), before.system, policy))
 
 

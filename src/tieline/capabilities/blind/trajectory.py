@@ -33,7 +33,7 @@ class Step:
     @classmethod
     def of(
         cls, capability: str, arguments: Mapping[str, Any], seen: Observation, stages: int
-    ) -> "Step":
+    ) -> Step:
         data = np.frombuffer(zlib.compress(pack((dict(arguments), seen)), 1), np.uint8)
         return cls(capability, "error" in seen, _stage_simulations(capability, seen, stages), data)
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -133,10 +133,9 @@ class BlindProbes(Trial):
         say.table("probes", {"cost": "Cost", "final_storage_gwh": "Storage left"}, 10)
 
 
-T = TypeVar("T", bound=Trial)
-
-
-def _trial(kind: type[T], now: Loaded, run: Callable[[], dict[str, object]], **asked: int) -> T:
+def _trial[T: Trial](
+    kind: type[T], now: Loaded, run: Callable[[], dict[str, object]], **asked: int
+) -> T:
     """The cause of an infeasible stage would give away its demand, so only its number is told."""
     try:
         found = run()
@@ -305,7 +304,7 @@ def _vectors(rows: Floats) -> Nested:
     return Nested(rows.shape[1] * np.arange(len(rows) + 1), rows.ravel())
 
 
-def _area_costs(case: HydroCase, plan: "Dispatch") -> Table[AreaCostRow]:
+def _area_costs(case: HydroCase, plan: Dispatch) -> Table[AreaCostRow]:
     count, blocks = len(case.areas.name), plan.stage.parts
     parts = {
         "thermal_cost": sum_by(plan.thermal_cost[0], case.thermals.area, count),

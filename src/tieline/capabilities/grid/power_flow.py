@@ -213,7 +213,7 @@ def _solve(network: Network, dc: bool, q_limits: bool) -> PowerFlowResult:
     )
 
 
-def _solver_fields(flow: "PowerFlow") -> dict[str, Any]:
+def _solver_fields(flow: PowerFlow) -> dict[str, Any]:
     return {
         "status": "solved" if flow.point else "diverged",
         "solver": flow.attempts[-1].solver,

@@ -36,7 +36,7 @@ class Horizon(Record):
     has_final_value: bool
 
     @classmethod
-    def of(cls, case: HydroCase, policy: Policy) -> "Horizon":
+    def of(cls, case: HydroCase, policy: Policy) -> Horizon:
         return cls(
             stages=policy.stages,
             first_month=case.date_in_words(0),
@@ -90,7 +90,7 @@ class PolicyUsed(Record):
     stopped_by: StopReason
 
     @classmethod
-    def of(cls, trained: TrainedPolicy) -> "PolicyUsed":
+    def of(cls, trained: TrainedPolicy) -> PolicyUsed:
         return cls(
             policy_result_id=trained.result_id,
             settings=trained.settings,
@@ -183,7 +183,7 @@ class NamedPolicy:
     is_for_other_data: bool = False
 
     @classmethod
-    def of(cls, name: str, trained: TrainedPolicy) -> "NamedPolicy":
+    def of(cls, name: str, trained: TrainedPolicy) -> NamedPolicy:
         return cls(name, trained.run.policy, PolicyUsed.of(trained), trained_on_case=True)
 
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -67,9 +67,6 @@ class HydroResult(Result):
     def summarize_solved(self, say: Summary) -> None: ...
 
 
-R = TypeVar("R", bound=HydroResult)
-
-
 def about(case: HydroCase) -> dict[str, Any]:
     return {"case_name": case.name, "edition": case.edition, "currency": case.currency}
 
@@ -79,7 +76,9 @@ def percent_of(part: float, whole: float) -> float | None:
     return 100 * part / abs(whole) if whole else None if part else 0.0
 
 
-def unless_infeasible(kind: type[R], case: HydroCase, compute: Callable[[], R]) -> R:
+def unless_infeasible[R: HydroResult](
+    kind: type[R], case: HydroCase, compute: Callable[[], R]
+) -> R:
     try:
         return compute()
     except InfeasibleStageError as error:

@@ -59,11 +59,11 @@ class PathChoice(Record):
     @classmethod
     def of(
         cls, case: HydroCase, samples: int | None, inflows: InflowModelName | None, seed: int
-    ) -> "PathChoice":
+    ) -> PathChoice:
         model = inflows or case.uncertainty.model
         return cls(samples=samples, inflows=model, seed=seed) if samples else cls()
 
-    def paths(self, case: HydroCase) -> "Paths":
+    def paths(self, case: HydroCase) -> Paths:
         if self.samples is None:
             return table_paths(case)
         return sample_paths(fit_model(case, self.inflows), self.samples, self.seed or 0)
@@ -143,7 +143,7 @@ def scored(
     named: NamedPolicy,
     choice: PathChoice,
     all_details: bool = False,
-    run: Callable[[HydroCase, "Paths", int], Simulation] | None = None,
+    run: Callable[[HydroCase, Paths, int], Simulation] | None = None,
 ) -> HydroSimulation:
     """Simulate the policy over its own horizon, or let `run` take its place."""
     horizon = with_stages(case, named.policy.stages)

@@ -42,7 +42,7 @@ def renamed(before: Result, after: Result) -> dict[str, str]:
         columns = [name for name in _IDENTITY if name in table.columns]
         return {tuple(table.cell(row, c) for c in columns): table["name"][row] for row in rows}
 
-    names = {}
+    names: dict[str, str] = {}
     for table in ("generators", "branches", "outages"):
         if tables := _tables(before, after, table):
             old, new = unpaired(*tables), unpaired(*reversed(tables))

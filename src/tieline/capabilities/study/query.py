@@ -157,7 +157,7 @@ def _meets(table: Table[Any], condition: Condition) -> Bools:
         return np.asarray(_COMPARISONS[condition.test](values, text))
     try:
         return np.asarray(_COMPARISONS[condition.test](values, float(value)) & ~np.isnan(values))
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         raise InputError(
             f"{name} holds numbers: compare it with one, by = < > and so on."
         ) from None

@@ -1,15 +1,13 @@
 """What the load would cost with no network in the way: the yardstick for losses and congestion."""
 
 from dataclasses import fields, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from tieline.grid.network import Branches, Buses, BusKind, DcLines, Network
 from tieline.grid.opf.solve import solve_opf
 from tieline.grid.topology import find_topology
-
-Columns = TypeVar("Columns", Buses, Branches, DcLines)
 
 
 def copper_plate_cost_per_hour(network: Network) -> float | None:
@@ -44,6 +42,6 @@ def copper_plate_cost_per_hour(network: Network) -> float | None:
     return optimum.cost_per_hour if optimum else None
 
 
-def _first(columns: Columns, count: int) -> Columns:
+def _first[Columns: (Buses, Branches, DcLines)](columns: Columns, count: int) -> Columns:
     kept: dict[str, Any] = {f.name: getattr(columns, f.name)[:count] for f in fields(columns)}
     return replace(columns, **kept)

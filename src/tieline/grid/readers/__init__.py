@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from tieline.grid.network import Network
 
 
-def load_network(source: str | Path | Mapping[str, Any]) -> "Network":
+def load_network(source: str | Path | Mapping[str, Any]) -> Network:
     """Read a built-in case by its name, a case file by its path, or a pandapower network."""
     from tieline.grid.readers import builtin, files
 

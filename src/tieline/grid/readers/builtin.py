@@ -20,7 +20,7 @@ def builtin_name(text: str) -> str | None:
     return name if name in BUILTIN_NAMES else None
 
 
-def read_builtin(name: str) -> "Network":
+def read_builtin(name: str) -> Network:
     import numpy as np
 
     from tieline.grid.readers.matpower import network_from_struct

@@ -1,7 +1,7 @@
 """Steps from a file's columns to a network's that every format needs."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from tieline.common.errors import InputError
 from tieline.grid.network import Branches, Buses, BusKind, DcLines, Generators
 
 Columns = dict[str, Any]
-Elements = TypeVar("Elements", Buses, Generators, Branches, DcLines)
 
 
 def texts(values: Iterable[object]) -> Texts:
@@ -119,7 +118,9 @@ def dc_line_columns(**given: Any) -> Columns:
     return {f"{x}_{limit}_pu": columns[f"{x}_pu"] for x in powers for limit in limits} | columns
 
 
-def stack(table: type[Elements], *parts: Columns) -> Elements:
+def stack[Elements: (Buses, Generators, Branches, DcLines)](
+    table: type[Elements], *parts: Columns
+) -> Elements:
     """One table from the rows of all parts, in their order."""
     filled = [dict(zip(part, np.broadcast_arrays(*part.values()), strict=True)) for part in parts]
     columns = {name: np.concatenate([part[name] for part in filled]) for name in filled[0]}

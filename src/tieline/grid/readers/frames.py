@@ -28,7 +28,7 @@ class Frame:
         cells = [row.get(column) for row in self.rows]
         try:
             values = np.array(cells, dtype=float).reshape(len(cells))
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise InputError(f"the column {column} of {self.name} must hold numbers.") from None
         return np.where(np.isnan(values), default, values)
 
@@ -46,7 +46,7 @@ class Frame:
     def buses(self, column: str, find: BusPositions) -> Ints:
         return find(self[column], self.name)
 
-    def where(self, mask: Bools) -> "Frame":
+    def where(self, mask: Bools) -> Frame:
         kept = np.flatnonzero(mask).tolist()
         return Frame(self.name, [self.index[k] for k in kept], [self.rows[k] for k in kept])
 

@@ -70,7 +70,7 @@ class State:
     def is_sound(self) -> bool:
         return not len(self.violations) and not self.loses_load
 
-    def improves_on(self, before: "State | None") -> bool:
+    def improves_on(self, before: State | None) -> bool:
         """`before` is None where the outage diverges."""
         if before is None:
             return self.points < _HOPELESS_POINTS

@@ -17,7 +17,7 @@ class Cuts(NamedTuple):
     slopes: Floats
     load_slopes: NDArray[np.float32]  # [cut, P or Q, bus], for the prices
 
-    def take(self, chosen: Bools) -> "Cuts":
+    def take(self, chosen: Bools) -> Cuts:
         return Cuts._make(column[chosen] for column in self)
 
     def at(self, controls: Floats) -> Floats:

@@ -57,7 +57,7 @@ class Criteria(BaseModel):
             raise ValueError("the lowest voltage allowed must be below the highest")
         return self
 
-    def changed(self, values: dict[str, Any]) -> "Criteria":
+    def changed(self, values: dict[str, Any]) -> Criteria:
         try:
             return Criteria(**self.model_dump() | values)
         except ValidationError as error:

@@ -32,7 +32,7 @@ class Outages:
     def elements(self, outage: int) -> Ints:
         return self.element[self.start[outage] : self.start[outage + 1]]
 
-    def take(self, chosen: Sequence[int] | Ints) -> "Outages":
+    def take(self, chosen: Sequence[int] | Ints) -> Outages:
         parts = [self.elements(outage) for outage in chosen]
         return _from_parts(parts, self.label[np.asarray(chosen, np.int64)].tolist())
 

@@ -42,7 +42,7 @@ class Violations:
     def __len__(self) -> int:
         return len(self.outage)
 
-    def take(self, chosen: Ints | Bools) -> "Violations":
+    def take(self, chosen: Ints | Bools) -> Violations:
         return Violations(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
 

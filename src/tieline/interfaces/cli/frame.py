@@ -41,7 +41,7 @@ class Common:
     ] = None
 
     @contextmanager
-    def runner(self, files: "Files | None" = None) -> Iterator["Runner"]:
+    def runner(self, files: Files | None = None) -> Iterator[Runner]:
         from tieline.capabilities.files import Files
         from tieline.capabilities.runner import Runner
         from tieline.common.workers import Workers, available_cores
@@ -59,7 +59,7 @@ class Common:
             outcome = runner.call(capability, given)
         return self.print_outcome(outcome)
 
-    def print_outcome(self, outcome: "Outcome") -> int:
+    def print_outcome(self, outcome: Outcome) -> int:
         if self.json:
             print_json(outcome.result)
         else:

@@ -73,7 +73,7 @@ def replay(common: Common, file: StudyFile = None) -> int:
     return NO_SOLUTION if result.status == "different" else 0
 
 
-def existing_study(common: Common, file: Path | None) -> AbstractContextManager["Runner"]:
+def existing_study(common: Common, file: Path | None) -> AbstractContextManager[Runner]:
     """For a command that only reads a study, and must not make an empty one."""
     hint = "`tieline studies` lists those that the chat has saved."
     if (path := file or common.study) is None:

@@ -27,10 +27,10 @@ class Affine(NamedTuple):
     parameter: Ints
 
     @classmethod
-    def fixed(cls, base: Floats) -> "Affine":
+    def fixed(cls, base: Floats) -> Affine:
         return cls(base.astype(np.float64), np.zeros(len(base)), np.zeros(len(base), np.int64))
 
-    def take(self, chosen: Ints) -> "Affine":
+    def take(self, chosen: Ints) -> Affine:
         return Affine(self.base[chosen], self.rate[chosen], self.parameter[chosen])
 
     def at(self, parameters: Floats) -> Floats:
