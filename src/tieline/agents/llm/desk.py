@@ -22,8 +22,9 @@ from tieline.study.database import StudyError
 from tieline.study.study import Slip
 
 _MOST_EDITS = 10
-_COMPACT_FIGURES = 4
-_COMPACT_SUMMARY_CHARACTERS = 300
+_LABELS = ("case_name", "edition")
+_COMPACT_FIGURES = 3
+_COMPACT_SUMMARY_CHARACTERS = 200
 
 
 class NothingNew(Exception):
@@ -152,7 +153,8 @@ class Desk:
 def _compact(outcome: Outcome) -> str:
     """In words, and with what to do next: given JSON, a small model goes on calling tools."""
     summary = clip(brief(outcome)["summary"], _COMPACT_SUMMARY_CHARACTERS)
-    figures = outcome.answer().figures[:_COMPACT_FIGURES]
+    shown = outcome.answer().figures
+    figures = [each for each in shown if each.field not in _LABELS][:_COMPACT_FIGURES]
     references = "; ".join(f"{{{each.result_id}.{each.field}}} is {each.text}" for each in figures)
     return (
         f"Result {outcome.result.result_id}: {summary}\nReferences: {references or 'none'}.\n"
