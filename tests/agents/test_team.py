@@ -113,12 +113,14 @@ def test_a_small_model_sees_few_tools_and_can_find_more(solved):
     [
         ("Solve case14", "solve_acopf_case", "case"),
         ("Solve case14 with Ipopt and costs.csv", "solve_acopf_case", "case solver costs_file"),
-        ("Run a DC power flow", "solve_base_case", "case dc"),
-        ("Set the load at bus 4 to 60 MW", "modify_bus_load", "bus p_mw case"),
-        ("Bus 4 should draw 60 MW", "modify_bus_load", "bus p_mw change_mw case"),
-        ("What if the load at bus 4 doubles?", "modify_bus_load", "bus change_percent keep case"),
-        ("Take line 2-4 out of service", "modify_branch", "from_bus to_bus in_service case"),
-        ("Which bus has the least voltage?", "look_up_quantity", "quantity order case"),
+        ("Run a DC power flow", "solve_base_case", "dc"),
+        ("Set the load at bus 4 to 60 MW", "modify_bus_load", "bus p_mw"),
+        ("Bus 4 should draw 60 MW", "modify_bus_load", "bus p_mw change_mw"),
+        ("What if the load at bus 4 doubles?", "modify_bus_load", "bus change_percent keep"),
+        ("Take line 2-4 out of service", "modify_branch", "from_bus to_bus in_service"),
+        ("Which bus has the least voltage?", "look_up_quantity", "quantity order"),
+        ("What is the voltage at bus 12?", "look_up_quantity", "quantity bus buses"),
+        ("Solve the 30 node one", "solve_acopf_case", "case"),
     ],
 )
 def test_a_small_model_sees_the_arguments_that_a_request_bears_on(
@@ -340,6 +342,12 @@ def test_a_runaway_loop_is_stopped_and_taken_back(solved):
     assert reply.status == "failed" and "was stopped" in reply.answer
     assert edits(solved) == [] and len(model.seen) == MOST_MODEL_TURNS
     assert len(solved.runner.study.model_turns()) == MOST_MODEL_TURNS
+
+
+def test_a_small_models_loop_is_stopped_sooner(solved):
+    model = Scripted(plan("opf"), lambda turn: call("query_result", table="buses", limit=turn))
+    assert solved.ask("Show the buses", model, compact=True).status == "failed"
+    assert len(model.seen) == 16
 
 
 def test_an_interrupt_takes_the_request_back(solved):

@@ -32,6 +32,7 @@ from tieline.study.study import Turn
 _MOST_TOOLS, _MOST_CHARACTERS = 3, 2000
 _BRANCH_ENDS = ("from_bus", "to_bus")
 _SELDOM_NEEDED = ("name", "circuit", "unit")  # unlike other free text, such as a reservoir
+_ABOUT_A_CASE = any_of(r"case | system | network | grid | \d+[\s-]?(?:bus|node)")
 _TRIAL = any_of(
     r"""what | how | if | whether | would | could | try | suppos\w+ | assum\w+ | imagine | with
     | impact | effect | evaluate | assess | test | trial | temporar\w+ | without | not | don.t"""
@@ -94,6 +95,7 @@ class Shortlist:
         if "case" in kept:
             kept["case"] = {"type": "string"}  # the instructions say once what it is
         for name, argument in kept.items():
+            argument.pop("default", None)  # which would be copied, whatever was asked
             if self._is_narrow and (choices := self._cues.choices(name)):
                 argument["enum"] = choices
         definitions = schema.pop("$defs", {})
@@ -116,6 +118,7 @@ class _Cues:
         self._may_be_trial = "?" in text or bool(_TRIAL.search(text))
         self._kinds = _element_kinds(request) or ({"bus", "branch"} if last_turn else set())
         self._cases = [] if self._has_file else cases_in(request)
+        self._may_name_case = bool(self._has_file or self._cases or _ABOUT_A_CASE.search(request))
         named = " ".join(request[each.start : each.end] for each in mentions(request))
         self._buses = list(dict.fromkeys(map(int, re.findall(r"\b\d{1,9}\b", named))))
 
@@ -128,6 +131,8 @@ class _Cues:
 
     def bear_on(self, capability: Capability, name: str, argument: JsonSchemaValue) -> bool:
         kind = argument.get("type")
+        if name == "case":  # a hydrothermal case may be any folder's name
+            return self._may_name_case or capability.area == "hydro"
         if name == "keep":
             return self._may_be_trial
         if name.endswith(FILE_ENDINGS):
@@ -136,8 +141,9 @@ class _Cues:
             return ("branch" if name in _BRANCH_ENDS else "bus") in self._kinds
         is_setting = "enum" in argument or (kind == "boolean" and "default" in argument)
         is_number = kind in ("number", "integer")
-        # There are too many ways to say "lowest".
-        if name == "order" or not (is_setting or is_number or name in _SELDOM_NEEDED):
+        if name == "order":  # there are too many ways to say "lowest"
+            return not self._buses
+        if not (is_setting or is_number or name in _SELDOM_NEEDED):
             return True
         if is_number and self._has_value(capability, name, float if kind == "number" else int):
             return can_take_amount(name, capability.parameters, self._request)

@@ -36,9 +36,10 @@ _GAVE_UP = (OutputRetriesExceeded, OutputTokenLimitExceeded, ToolRetriesExceeded
 class _Allowance(NamedTuple):
     retries: int  # of a plan, a call or a draft
     reply_characters: int  # of the capabilities' replies that are kept whole
+    model_turns: int  # of one request
 
 
-_FULL, _COMPACT = _Allowance(2, 40_000), _Allowance(1, 3000)
+_FULL, _COMPACT = _Allowance(2, 40_000, MOST_MODEL_TURNS), _Allowance(1, 3000, 16)
 
 
 class Question(BaseModel):
@@ -191,7 +192,7 @@ class _Job:
             return output
 
         self._work.runner.workers.progress(f"Asking {model.model_name} ({name})", 0, None)
-        limits = UsageLimits(request_limit=MOST_MODEL_TURNS)
+        limits = UsageLimits(request_limit=self._allowance.model_turns)
         try:
             return agent.run_sync(prompt, usage=self._usage, usage_limits=limits).output
         except _GAVE_UP:

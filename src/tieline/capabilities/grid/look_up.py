@@ -261,7 +261,9 @@ def _phrasings() -> list[str]:
 )
 def look_up_quantity(
     context: Context,
-    quantity: QuantityName,
+    quantity: Annotated[
+        QuantityName, Field(description="A bus has a load; a line or transformer has a loading.")
+    ],
     buses: Annotated[list[BusNumber] | None, Field(description="Only these buses.")] = None,
     bus: Annotated[BusNumber | None, Field(description="Only this bus, or what is at it.")] = None,
     unit: Unit = None,

@@ -20,7 +20,7 @@ def read_case_file(path: Path) -> Network:
     suffix = path.suffix.lower()
     if suffix not in READERS:
         raise InputError(
-            f'"{path}" is neither a built-in case ({", ".join(BUILTIN_NAMES)}) '
+            f'"{path.name}" is neither a built-in case ({", ".join(BUILTIN_NAMES)}) '
             f"nor a case file ({', '.join(READERS)})."
         )
     reader = import_module(f"tieline.grid.readers.{READERS[suffix]}")

@@ -126,6 +126,7 @@ def _moves(load: str) -> list[str]:
     options=_PART_OPTIONS,
     examples=[
         "Increase the load for bus 10 to 50MW",
+        "Add 15 MW of load at bus 3",
         "What if the load at bus 4 rises by 20%",
         "Set the reactive load at bus 9 to 30 Mvar",
     ],
