@@ -346,8 +346,9 @@ def test_a_runaway_loop_is_stopped_and_taken_back(solved):
 
 def test_a_small_models_loop_is_stopped_sooner(solved):
     model = Scripted(plan("opf"), lambda turn: call("query_result", table="buses", limit=turn))
-    assert solved.ask("Show the buses", model, compact=True).status == "failed"
-    assert len(model.seen) == 16
+    reply = solved.ask("Show the buses table sorted by price", model, compact=True)
+    assert "query_result" in model.tools(1)
+    assert reply.status == "failed" and len(model.seen) == 16
 
 
 def test_an_interrupt_takes_the_request_back(solved):
