@@ -1,5 +1,8 @@
 """The columnar table in which results keep their rows."""
 
+# Annotations stay text, so that inspect.signature works on those that name a lazy import.
+from __future__ import annotations
+
 import csv
 import html
 from collections.abc import Iterable, Mapping

@@ -1,5 +1,8 @@
 """The Python API: the same capabilities as the command line, as methods of a study."""
 
+# Annotations stay text, so that inspect.signature works on those that name a lazy import.
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from dataclasses import fields
