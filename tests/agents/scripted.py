@@ -39,6 +39,9 @@ class Scripted(FunctionModel):
     def tools(self, turn):
         return {tool.name for tool in self.seen[turn][1].function_tools}
 
-    def arguments(self, turn, name):
+    def schema(self, turn, name):
         tools = {tool.name: tool for tool in self.seen[turn][1].function_tools}
-        return set(tools[name].parameters_json_schema["properties"])
+        return tools[name].parameters_json_schema
+
+    def arguments(self, turn, name):
+        return set(self.schema(turn, name)["properties"])

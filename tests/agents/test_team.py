@@ -9,7 +9,7 @@ from pydantic_ai.messages import ModelRequest, ToolReturnPart
 
 import tieline
 from tests.agents.scripted import Scripted, call, plan
-from tieline.agents.llm.arguments import names_case
+from tieline.agents.llm.cases import names_case
 from tieline.agents.llm.history import trim_replies
 from tieline.agents.llm.relevance import by_relevance, likeliest_specialist
 from tieline.agents.llm.specialists import SPECIALISTS
@@ -19,6 +19,7 @@ from tieline.capabilities.grid.selection import grid_case
 
 SOLVE = call("solve_acopf_case", case="case14")
 RAISE = call("modify_bus_load", bus=4, change_mw=10)
+NEW_UNIT = call("add_generator", bus=4, p_max_mw=10, cost_per_mwh=0)
 ADD = "Add 10 MW at bus 4"
 
 
@@ -120,6 +121,8 @@ def test_a_small_model_sees_few_tools_and_can_find_more(solved):
         ("Take line 2-4 out of service", "modify_branch", "from_bus to_bus in_service"),
         ("Which bus has the least voltage?", "look_up_quantity", "quantity order"),
         ("What is the voltage at bus 12?", "look_up_quantity", "quantity bus buses"),
+        ("Limit the generator at bus 2 to 30 MW", "modify_generator", "bus p_max_mw"),
+        ("Keep the generator at bus 2 to at least 30 MW", "modify_generator", "bus p_min_mw"),
         ("Solve the 30 node one", "solve_acopf_case", "case"),
     ],
 )
@@ -157,15 +160,18 @@ def test_a_small_model_adds_no_step_to_a_single_clause(study):
     assert [each.specialist for each in reply.workflow.assignments] == ["opf"]
 
 
-def test_a_small_models_question_takes_back_an_edit_but_not_a_look_up(solved):
+def test_a_small_models_question_takes_back_only_an_edit_that_may_be_half(solved):
     question, listing = (
         call("ask_user", question="Anything else?"),
         call("list_edits", case="case14"),
     )
     reply = solved.ask("List the edits", Scripted(plan("opf"), listing, question), compact=True)
     assert reply.status == "answered" and "also asked: Anything else?" in reply.answer
-    reply = solved.ask(ADD, Scripted(plan("opf"), RAISE, question), compact=True)
+    model = Scripted(plan("opf"), RAISE, question)
+    reply = solved.ask(f"{ADD} and at bus 5", model, compact=True)
     assert reply.status == "needs_clarification" and edits(solved) == []
+    reply = solved.ask(ADD, Scripted(plan("opf"), RAISE, question), compact=True)
+    assert "also asked: Anything else?" in reply.answer and len(edits(solved)) == 1
 
 
 def test_a_refused_look_up_leaves_the_answer_standing(study):
@@ -276,6 +282,10 @@ def test_invalid_arguments_go_back_with_the_cause(solved):
         ("Add 10 MW there", [call("modify_bus_load", bus=10, change_mw=10)], "had bus=10"),
         ("Its voltage?", [call("look_up_quantity", quantity="voltage", bus=1)], "had bus=1"),
         ("Solve it", [call("solve_acopf_case", costs_file="costs.csv")], "not name the file"),
+        ("Add 10 MW of load at bus 4", [NEW_UNIT], "gives 10 for a load"),
+        ("Add a 10 MW wind farm at bus 4", [RAISE], "gives 10 for a generator"),
+        (f"{ADD} in IEEE 30", [RAISE], "names ieee30, but the call named no case"),
+        ("Solve IEEE 9999", [call("solve_acopf_case")], "names ieee9999"),
         (ADD, [RAISE, call("ask_user", question="Anything else?")], "Anything else?"),
         (ADD, [RAISE, call("modify_bus_load", bus=10), "Done."], "Nothing was done"),
         (
@@ -328,6 +338,98 @@ def test_a_case_that_the_user_did_not_name_again_keeps_its_edits(solved):
     assert edits(solved) == []
 
 
+def test_the_only_case_that_can_be_meant_is_passed_on(study):
+    model = Scripted(plan("opf"), call("solve_acopf_case"), "")
+    assert "8,081.52" in study.ask("Solve case14", model, compact=True).answer
+    assert "case" in model.schema(1, "solve_acopf_case")["required"]
+
+
+def test_a_grid_case_is_not_taken_for_the_default_hydro_case(solved):
+    reply = solved.ask(
+        "Train it", Scripted(plan("hydro"), call("train_sddp_policy", case="case14"))
+    )
+    assert reply.steps == [] and "needs a hydro case" in reply.answer
+
+
+def test_a_model_can_stay_on_the_selected_case_by_naming_it(solved):
+    model = Scripted(plan("opf"), call("solve_acopf_case"), SOLVE, "{r1}")
+    assert "8,081.52" in solved.ask("Solve this one, not IEEE 30", model).answer
+
+
+@pytest.mark.parametrize(
+    ("request_text", "edit"),
+    [
+        ("Add 10 MW of load at bus 4 and a 10 MW generator there", NEW_UNIT),
+        ("Add 10 MW at bus 4 to relieve line 1-2", NEW_UNIT),
+        ("Add 10 MW at bus 4 for the load flow", NEW_UNIT),
+        ("Put 10 MW of load next to the generator at bus 4", RAISE),
+        ("Adicione um gerador de 10 MW na barra 4", NEW_UNIT),
+    ],
+)
+def test_an_edit_passes_unless_its_amount_is_plainly_of_other_equipment(solved, request_text, edit):
+    solved.ask(request_text, Scripted(plan("opf"), edit, "Done."))
+    assert len(edits(solved)) == 1
+
+
+def offered(study, request_text):
+    model = Scripted(plan("opf"), call("ask_user", question="Which?"))
+    study.ask(request_text, model, compact=True)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("request_text", "right", "wrong"),
+    [
+        ("Add 10 MW of load at bus 7", "modify_bus_load", "add_generator"),
+        ("Add 5 MW at bus 9", "modify_bus_load", "add_generator"),
+        ("Add a 50 MW solar farm at bus 9", "add_generator", "modify_bus_load"),
+        ("Take line 2-4 out of service", "modify_branch", "modify_generator"),
+    ],
+)
+def test_a_small_model_is_offered_no_edit_of_other_equipment(solved, request_text, right, wrong):
+    assert offered(solved, request_text).tools(1) & {right, wrong} == {right}
+
+
+@pytest.mark.parametrize(
+    ("request_text", "choices"),
+    [
+        ("Increase all loads by 5%", [5]),
+        ("Cut all loads by 2.5%", [-2.5]),
+        ("Scale all loads 5%", [5, -5]),
+    ],
+)
+def test_a_small_model_chooses_among_the_requests_percentages(solved, request_text, choices):
+    schema = offered(solved, request_text).schema(1, "scale_loads")
+    assert schema["properties"]["change_percent"]["enum"] == choices
+
+
+def test_a_small_model_is_offered_no_quantity_of_other_equipment(solved):
+    schema = offered(solved, "Which line is the most heavily loaded?").schema(1, "look_up_quantity")
+    assert {"load", "loading"} & {*schema["properties"]["quantity"]["enum"]} == {"loading"}
+
+
+def test_a_step_that_no_tool_fits_takes_back_the_others(solved):
+    model = Scripted(RAISE, "")
+    reply = solved.ask(f"{ADD} and run a transient stability study", model, compact=True)
+    assert model.tools(2) == {"find_tools"} and edits(solved) == []
+    assert '"run a transient stability study". Nothing was done' in reply.answer
+
+
+def test_a_small_model_ends_with_its_one_edit(solved):
+    solved.modify_bus_load(4, change_mw=10)
+    model = Scripted(plan("opf"), call("undo"), call("find_tools", need="load"), RAISE)
+    assert solved.ask("Undo that", model, compact=True).status == "answered"
+    assert edits(solved) == [] and slips(solved) == ["extra_call"]
+
+
+def test_a_small_model_tries_no_settings_of_its_own_but_may_go_on_to_another_bus(solved):
+    model = Scripted(plan("opf"), lambda turn: call("query_result", table="buses", limit=turn))
+    assert len(solved.ask("Show the buses table", model, compact=True).steps) == 1
+    model = Scripted(plan("opf"), RAISE, call("modify_bus_load", bus=5, change_mw=10), "")
+    solved.ask("Add 10 MW of load at buses 4/5", model, compact=True)
+    assert len(edits(solved)) == 2
+
+
 def test_a_repeated_edit_is_made_once(solved):
     assert solved.ask(ADD, Scripted(plan("opf"), RAISE)).status == "answered"
     assert len(edits(solved)) == 1 and slips(solved) == ["repeated_call"] * 2
@@ -346,7 +448,7 @@ def test_a_runaway_loop_is_stopped_and_taken_back(solved):
 
 def test_a_small_models_loop_is_stopped_sooner(solved):
     model = Scripted(plan("opf"), lambda turn: call("query_result", table="buses", limit=turn))
-    reply = solved.ask("Show the buses table sorted by price", model, compact=True)
+    reply = solved.ask("Show the buses table, sorted by price", model, compact=True)
     assert "query_result" in model.tools(1)
     assert reply.status == "failed" and len(model.seen) == 16
 

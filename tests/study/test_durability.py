@@ -243,6 +243,13 @@ def test_a_damaged_file_gives_the_right_figures_or_a_clear_error(path):
     assert refused > 100
 
 
+def test_a_record_with_a_value_of_another_type_is_called_damaged(path):
+    with opened(path) as runner:
+        runner.study.database.query("UPDATE calls SET started_at = ?", b"\xff")
+        with pytest.raises(StudyError, match="damaged"):
+            runner.study.calls()
+
+
 def test_a_result_whose_class_has_changed_is_explained(path):
     with opened(path) as runner:
         name = runner.study.add_result("ToyLoads", pack({"gone": 1}), None, None, "{}")

@@ -8,8 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, cast, get_origin
+
+from pydantic import TypeAdapter
 
 from tieline.common.errors import InputError
 
@@ -140,9 +143,10 @@ class Database:
 
     def entry[Entry](self, kind: type[Entry], row: sqlite3.Row) -> Entry:
         """A row as a dataclass. Its lists and dictionaries are stored as JSON."""
-        as_json = _json_fields(kind)
+        adapter, as_json = _reader_of(cast(type, kind))
         try:
-            return kind(**{k: json.loads(v) if k in as_json else v for k, v in dict(row).items()})
+            values = {k: json.loads(v) if k in as_json else v for k, v in dict(row).items()}
+            return cast(Entry, adapter.validate_python(values))  # SQLite holds to no column's type
         except (ValueError, TypeError, IndexError) as error:
             raise self.damaged("an entry of its record cannot be read") from error
 
@@ -216,8 +220,10 @@ class Database:
         return StudyError(f"The study {self.path} cannot be used: {error}. {advice}")
 
 
-def _json_fields(kind: Any) -> set[str]:
-    return {field.name for field in fields(kind) if get_origin(field.type) in (list, dict)}
+@cache
+def _reader_of(kind: Any) -> tuple[TypeAdapter[Any], set[str]]:
+    as_json = {field.name for field in fields(kind) if get_origin(field.type) in (list, dict)}
+    return TypeAdapter(kind), as_json
 
 
 def _code(error: sqlite3.Error) -> int:

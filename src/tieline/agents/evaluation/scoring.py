@@ -18,7 +18,7 @@ from tieline.capabilities.grid.selection import GRID
 from tieline.capabilities.result import Result
 from tieline.capabilities.runner import Runner
 from tieline.capabilities.study.evaluation import Judgement, RunRow
-from tieline.capabilities.study.status import agent_context
+from tieline.capabilities.study.status import selected_cases
 from tieline.common.errors import InputError
 from tieline.common.table import Table
 from tieline.common.workers import Workers
@@ -53,7 +53,7 @@ def expect(task: Task, workers: Workers) -> Expected:
     try:
         with _prepared(task, workers) as runner:
             results = [runner.call(each.call, each.arguments).result for each in task.calls]
-            study, cases = runner.study, agent_context(runner.study).cases
+            study, cases = runner.study, selected_cases(runner.study)
             has_grid = study.states.log(GRID)
             return Expected(
                 study.current_fingerprints(),

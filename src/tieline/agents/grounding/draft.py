@@ -13,7 +13,7 @@ from tieline.agents.grounding.verdicts import check_verdicts
 from tieline.capabilities.registry import find_capability
 from tieline.capabilities.result import Result
 from tieline.capabilities.runner import Outcome
-from tieline.capabilities.study.status import agent_context
+from tieline.capabilities.study.status import selected_cases
 from tieline.common.text import printable
 from tieline.grid.readers.builtin import BUILTIN_NAMES
 from tieline.report.answer import Answer, Paragraph, Role
@@ -39,7 +39,7 @@ class Grounding:
 
     def __init__(self, study: Study, request: str, outcomes: Sequence[Outcome] = ()) -> None:
         self._facts, self._request, self._outcomes = Facts(study), request, outcomes
-        cases = agent_context(study).cases
+        cases = selected_cases(study)
         self._cases = [case.case_name for case in cases]
         edits = [edit for case in cases for edit in case.edits]
         self._known = {each.key for text in (request, *edits) for each in mentions(text)}

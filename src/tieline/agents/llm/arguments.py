@@ -1,4 +1,4 @@
-"""Arguments that are valid but that nobody asked for: another case, a guessed bus or amount."""
+"""Arguments that are valid but that nobody asked for: a guessed bus, file or amount."""
 
 import math
 import re
@@ -11,7 +11,6 @@ from tieline.agents.builtin.words import tokenize
 from tieline.agents.grounding.elements import mentions
 from tieline.agents.grounding.references import UNIT
 from tieline.common.errors import InputError
-from tieline.grid.readers.builtin import builtin_name
 
 FILE_ENDINGS = ("path", "paths", "file")
 SHARE_ENDINGS = ("_percent", "factor")
@@ -30,27 +29,6 @@ _PROPORTIONS = {
     r"tenth": 1 / 10,
     r"full|fill": 1,
 }
-
-
-def cases_in(text: str) -> list[str]:
-    tokens = tokenize(text)
-    readings = (read_slot("case", str, tokens, start, ()) for start in range(len(tokens)))
-    return list(dict.fromkeys(case for each in readings for case, _ in each))
-
-
-def names_case(text: str, case: str) -> bool:
-    """Whether a text names that case. "IEEE 118" does not name the other edition, case118."""
-    named = cases_in(text)
-    builtin = builtin_name(case)
-    if (builtin or case) in named:
-        return True
-    if builtin is None:
-        return PurePath(case).stem.casefold() in text.casefold()
-    size = re.sub(r"\D", "", builtin)
-    is_other_named = any(re.sub(r"\D", "", name) == size for name in named)
-    return not is_other_named and bool(
-        re.search(rf"(?i)\b{size}[ -]?(bus|node)|[a-z]{size}\b", text)
-    )
 
 
 def bus_part(text: str) -> str:
@@ -75,9 +53,8 @@ def check_values(arguments: Mapping[str, Any], sources: Sequence[str], is_edit: 
     The first source is the request, whose numbers may be in words.
     """
     request, text = sources[0], " ".join(sources)
-    buses = _numbers_in(bus_part(text)) | _spelled_in(bus_part(request))
-    amounts = _numbers_in(amount_part(text)) | _spelled_in(amount_part(request))
-    factors = _factors(amounts, request)
+    buses = numbers_in(bus_part(text)) | _spelled_in(bus_part(request))
+    amounts = numbers_in(amount_part(text)) | _spelled_in(amount_part(request))
     for name, value in _leaves(arguments):
         if name.endswith(FILE_ENDINGS):
             if PurePath(str(value)).stem not in text:
@@ -90,7 +67,8 @@ def check_values(arguments: Mapping[str, Any], sources: Sequence[str], is_edit: 
             elif is_edit and value and name.endswith(_AMOUNT_ENDINGS):
                 is_given = _is_near(value, _with_prefixes(amounts))
             elif is_edit and value and name.endswith(SHARE_ENDINGS):
-                is_given = _is_near(value / 100 if name.endswith("_percent") else value, factors)
+                factor = value / 100 if name.endswith("_percent") else value
+                is_given = _is_near(factor, _factors(amounts, request))
             else:
                 continue
             if not is_given:
@@ -100,7 +78,7 @@ def check_values(arguments: Mapping[str, Any], sources: Sequence[str], is_edit: 
                 )
 
 
-def _numbers_in(text: str) -> set[float]:
+def numbers_in(text: str) -> set[float]:
     # Commas part both thousands and lists, so read them both ways.
     spellings = (text, text.replace(",", ""))
     return {float(number) for each in spellings for number in re.findall(r"\d+(?:\.\d+)?", each)}
@@ -120,7 +98,7 @@ def _with_prefixes(amounts: set[float]) -> set[float]:
 def _factors(amounts: set[float], request: str) -> set[float]:
     """Each way to pass a share on: "up 5%" is 0.05 or 1.05, but neither 5 nor 0.05%."""
     parts = {amount / 100 for amount in amounts} | proportions_in(request)
-    parts |= _numbers_in(amount_part(_WITH_UNIT.sub(" ", request)))
+    parts |= numbers_in(amount_part(_WITH_UNIT.sub(" ", request)))
     return {each for part in parts for each in (part, 1 + part, abs(1 - part))}
 
 

@@ -2,14 +2,16 @@
 
 import json
 import re
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pydantic_ai import ModelRetry
 
-from tieline.agents.llm.arguments import cases_in, check_values, names_case
+from tieline.agents.llm.arguments import check_values, numbers_in
+from tieline.agents.llm.cases import Cases
 from tieline.agents.llm.directions import check_directions
+from tieline.agents.llm.equipment import check_equipment
 from tieline.agents.llm.history import clip, recent_conversation
+from tieline.agents.llm.planner import is_one_clause
 from tieline.agents.workflow import Assignment, Step, Work
 from tieline.capabilities.brief import as_text, brief
 from tieline.capabilities.registry import Capability, find_capability
@@ -17,18 +19,18 @@ from tieline.capabilities.runner import Outcome
 from tieline.capabilities.study.status import agent_context
 from tieline.common.errors import AmbiguousError, InputError
 from tieline.common.text import printable
-from tieline.grid.readers.builtin import builtin_name
 from tieline.study.database import StudyError
 from tieline.study.study import Slip
 
 _MOST_EDITS = 10
 _LABELS = ("case_name", "edition")
+_WENT_ON = "The step was done, and the model went on."
 _COMPACT_FIGURES = 3
 _COMPACT_SUMMARY_CHARACTERS = 200
 
 
 class NothingNew(Exception):
-    """A specialist repeats its last call, so its step is over."""
+    """A specialist repeats its last call or goes on past its step, so the step is over."""
 
 
 class Refusal(NamedTuple):
@@ -37,14 +39,13 @@ class Refusal(NamedTuple):
     buses: set[str]
 
 
-@dataclass
 class Desk:
-    work: Work
-    is_compact: bool
-    replies: list[str] = field(default_factory=list)
-    refusals: list[Refusal] = field(default_factory=list)  # that no later call has made good
-    _selected: set[str] = field(default_factory=set)  # the cases that this request has named
-    _repeats: int = 0
+    def __init__(self, work: Work, is_compact: bool) -> None:
+        self.work, self.is_compact = work, is_compact
+        self.replies: list[str] = []
+        self.refusals: list[Refusal] = []  # that no later call has made good
+        self._cases = Cases(work.runner.study, work.workflow.request)
+        self._repeats = 0
 
     def account(self) -> str:
         """The study as it stands, then the conversation so far."""
@@ -78,6 +79,7 @@ class Desk:
         try:
             step.arguments = self._vetted(capability, given)
             self._refuse_repeat(assignment, step)
+            self._refuse_variation(assignment, step)
             outcome = self.work.run(step)
         except AmbiguousError, StudyError:
             raise
@@ -86,12 +88,23 @@ class Desk:
             self.refusals.append(Refusal(str(error), capability.changes, self._buses(given)))
             self.slip(assignment.specialist, "invalid_call", str(error), step.call_text)
             raise ModelRetry(str(error)) from None
-        if case := outcome.arguments.get("case"):
-            self._selected = {builtin_name(case) or case}
+        self._cases.note(outcome.arguments)
         self._forget_refusals(capability, given)
         assignment.result_ids.append(outcome.result.result_id)
         self.replies.append(_compact(outcome) if self.is_compact else as_text(brief(outcome)))
         return self.replies[-1]
+
+    def end_after_edit(self, assignment: Assignment) -> None:
+        """A small model that has made the one edit asked for looks for tools to make more."""
+        done = self._done_of_one_thing(assignment)
+        if any(find_capability(each.capability).changes for each in done):
+            self.slip(assignment.specialist, "extra_call", _WENT_ON, "find_tools")
+            raise NothingNew
+
+    def _done_of_one_thing(self, assignment: Assignment) -> list[Outcome]:
+        if not (self.is_compact and is_one_clause(assignment.task)):
+            return []
+        return self.work.outcomes[len(self.work.outcomes) - len(assignment.result_ids) :]
 
     def _buses(self, arguments: dict[str, Any]) -> set[str]:
         """The buses of a call that the user named."""
@@ -109,25 +122,13 @@ class Desk:
 
     def _vetted(self, capability: Capability, given: dict[str, Any]) -> dict[str, Any]:
         stated = {name: value for name, value in given.items() if value not in (None, "")}
-        study, request = self.work.runner.study, self.work.workflow.request
-        turns, selected = study.turns(), [each.case_name for each in agent_context(study).cases]
-        if "case" not in capability.parameters and stated.get("case") in selected:
-            del stated["case"]
+        stated = self._cases.vetted(capability, stated)
         arguments = capability.validate(stated).model_dump(mode="json", exclude_unset=True)
-        if isinstance(case := arguments.get("case"), str):
-            name = builtin_name(case) or case
-            is_named = names_case(request, case)
-            # Naming a case sets its edits aside, which only the user may ask for, and only once.
-            if name in self._selected or (name in selected and not is_named):
-                if capability.parameters["case"].default is None:
-                    del arguments["case"]
-            elif not is_named and not any(names_case(turn.request, case) for turn in turns):
-                named = " and ".join(cases_in(request))
-                advice = f"It names {named}." if named else "Which case is meant?"
-                raise InputError(f"The request does not name the case {case}. {advice}")
+        request, turns = self.work.workflow.request, self.work.runner.study.turns()
         said = [text for turn in turns for text in (turn.request, turn.answer)]
         check_values(arguments, [request, *said, *self.replies], is_edit=capability.changes)
         check_directions(arguments, capability.parameters, request)
+        check_equipment(capability, arguments, request)
         return arguments
 
     def _refuse_repeat(self, assignment: Assignment, step: Step) -> None:
@@ -148,6 +149,19 @@ class Desk:
             self._repeats = 0
             raise NothingNew
         raise ModelRetry(cause)
+
+    def _refuse_variation(self, assignment: Assignment, step: Step) -> None:
+        """A small model tries one setting after another, with numbers of its own."""
+        named = numbers_in(assignment.task)
+        for each in self._done_of_one_thing(assignment):
+            new = {k: v for k, v in step.arguments.items() if v != each.arguments.get(k)}
+            is_own = [
+                type(value) in (int, float) and value not in named and not name.endswith("bus")
+                for name, value in new.items()
+            ]
+            if each.capability == step.capability and new and all(is_own):
+                self.slip(assignment.specialist, "extra_call", _WENT_ON, step.call_text)
+                raise NothingNew
 
 
 def _compact(outcome: Outcome) -> str:

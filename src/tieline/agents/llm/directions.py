@@ -1,4 +1,4 @@
-"""Whether an amount is a new value ("to 40 MW") or a change ("by 40 MW"), and which way it goes."""
+"""Whether an amount is a new value ("to 40 MW"), a change ("by 40 MW") or a limit, and its sign."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -8,26 +8,29 @@ from tieline.agents.grounding.prose import any_of
 from tieline.agents.llm.arguments import amount_part
 from tieline.common.errors import InputError
 
-_CLAUSE_END = re.compile(r"(?i)[,;.?!]\s|\b(?:and|then|but)\b")
+CLAUSE_END = re.compile(r"(?i)[,;.?!]\s|\b(?:and|then|but)\b")
 _AMOUNT = re.compile(
     r"(?i)(?:(?P<before>[a-z]+|=)\s*)?(?P<minus>[-−])?(?P<number>\d+(?:\.\d+)?)"
-    r"\s*(?:%|percent|[kMG](?:Wh?|VAr?))?\s*(?P<after>(?:more|higher|less|lower)\b)?"
+    r"\s*(?:(?P<percent>%|percent)|[kMG](?:Wh?|VAr?))?\s*(?P<after>(?:more|higher|less|lower)\b)?"
 )
 _BEFORE_A_CHANGE = {"by", "add", "another", "extra", "additional", "shed", "plus", "minus"}
 _UP = any_of(r"increas\w+ | rais\w+ | add | up | more | higher | grows? | rises? | plus")
 _DOWN = any_of(
     r"decreas\w+ | reduc\w+ | lower | less | down | cut | drops? | falls? | shed | derate | minus"
 )
+_FLOOR = any_of(r"min(?:imum)? | pmin | at least | lower limit | must.run")
+_CEILING = any_of(r"max(?:imum)? | pmax | at most | limit\w* | cap(?:ped|acity)? | derate\w*")
 
 
 class _Amount(NamedTuple):
     value: float
     is_change: bool | None  # None where the words leave it open
     sign: int  # 0 likewise
+    is_percent: bool
 
 
 def _amounts(text: str) -> Iterator[_Amount]:
-    for clause in _CLAUSE_END.split(amount_part(text)):
+    for clause in CLAUSE_END.split(amount_part(text)):
         for found in _AMOUNT.finditer(clause):
             before, is_change = (found["before"] or "").casefold(), None
             if before in ("to", "="):
@@ -36,7 +39,7 @@ def _amounts(text: str) -> Iterator[_Amount]:
                 is_change = True
             words = clause[: found.end()]
             sign = 0 if found["minus"] else bool(_UP.search(words)) - bool(_DOWN.search(words))
-            yield _Amount(float(found["number"]), is_change, sign)
+            yield _Amount(float(found["number"]), is_change, sign, bool(found["percent"]))
 
 
 def _counterparts(name: str, parameters: Collection[str]) -> list[str]:
@@ -52,7 +55,31 @@ def _is_misread(name: str, parameters: Collection[str], amounts: list[_Amount]) 
 
 
 def can_take_amount(name: str, parameters: Collection[str], request: str) -> bool:
-    return not _is_misread(name, parameters, list(_amounts(request)))
+    amounts = list(_amounts(request))
+    if len(amounts) == 1 and name.endswith("_mw") and _is_other_limit(name, parameters, request):
+        return False
+    return not _is_misread(name, parameters, amounts)
+
+
+def _is_other_limit(name: str, parameters: Collection[str], request: str) -> bool:
+    """Whether the amount is a minimum or a maximum, for which there is another argument."""
+    if _FLOOR.search(request):
+        own = "min_mw"
+    elif _CEILING.search(request) and "change" not in name:  # what changes is the maximum
+        own = "max_mw"
+    else:
+        return False
+    return not name.endswith(own) and any(each.endswith(own) for each in parameters)
+
+
+def percentages_for(name: str, request: str) -> list[float]:
+    """The request's own, with each sign that its words allow."""
+    return [
+        sign * (int(each.value) if each.value.is_integer() else each.value)
+        for each in _amounts(request)
+        for sign in ((1, -1) if "change" in name else (1,))
+        if each.is_percent and ("change" not in name or sign * each.sign >= 0)
+    ]
 
 
 def check_directions(

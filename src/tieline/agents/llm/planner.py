@@ -76,9 +76,13 @@ def stated_steps(request: str) -> list[Assignment]:
     return [likeliest_assignment(part) for part in parts] if 1 < len(parts) <= _MOST_STEPS else []
 
 
+def is_one_clause(request: str) -> bool:
+    return not _MORE_THAN_ONE_CLAUSE.search(request)
+
+
 def without_extras(plan: Plan, request: str) -> Plan:
     """A small model adds steps of its own, which a request of one clause cannot have."""
-    return plan if _MORE_THAN_ONE_CLAUSE.search(request) else Plan(steps=plan.steps[:1])
+    return Plan(steps=plan.steps[:1]) if is_one_clause(request) else plan
 
 
 def likeliest_assignment(request: str) -> Assignment:

@@ -59,10 +59,19 @@ def likeliest_specialist(text: str) -> Specialist:
     return next(one for one in able if best in one.capabilities)
 
 
+def is_foreign(text: str) -> bool:
+    """Whether a text is about something else: two words, and half of all, are no capability's."""
+    words = request_words(text)
+    return len(words - _known_words()) >= max(2, len(words) / 2)
+
+
 def request_words(text: str) -> set[str]:
-    known = _IDLE.union(*map(_vocabulary, all_capabilities()))
-    tokens = correct_spelling(tokenize(text)[:MOST_TOKENS], known)
+    tokens = correct_spelling(tokenize(text)[:MOST_TOKENS], _known_words())
     return {token.form for token in tokens if token.kind == "word"} - _IDLE
+
+
+def _known_words() -> frozenset[str]:
+    return _IDLE.union(*map(_vocabulary, all_capabilities()))
 
 
 @cache

@@ -4,7 +4,7 @@ Such a model fills in every argument that it is shown, and its context is short.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,11 +20,12 @@ from tieline.agents.llm.arguments import (
     SHARE_ENDINGS,
     amount_part,
     bus_part,
-    cases_in,
     proportions_in,
 )
-from tieline.agents.llm.directions import can_take_amount
-from tieline.agents.llm.relevance import by_relevance, request_words, words_of
+from tieline.agents.llm.cases import cases_in
+from tieline.agents.llm.directions import can_take_amount, percentages_for
+from tieline.agents.llm.equipment import fitting, is_asked_for
+from tieline.agents.llm.relevance import by_relevance, is_foreign, request_words, words_of
 from tieline.agents.llm.toolset import Invoke, schema_of, toolset
 from tieline.capabilities.registry import Capability
 from tieline.study.study import Turn
@@ -43,15 +44,18 @@ class Shortlist:
     def __init__(
         self, capabilities: Sequence[Capability], request: str, last_turn: Turn | None
     ) -> None:
-        self._capabilities = capabilities
+        self._capabilities, self._request = capabilities, request
         self._cues = _Cues(request, last_turn)
         self._offered: dict[str, Capability] = {}
         # The answer to a question may be as bare as "the second".
         self._is_narrow = not last_turn or last_turn.status != "needs_clarification"
 
-    def toolsets(self, task: str, invoke: Invoke) -> list[AbstractToolset[Any]]:
+    def toolsets(
+        self, task: str, invoke: Invoke, before_search: Callable[[], None]
+    ) -> list[AbstractToolset[Any]]:
         async def find_tools(need: str) -> list[str]:
             """Get more tools and arguments, if none of these fits."""
+            before_search()
             self._is_narrow = False
             return self._offer(need)
 
@@ -71,7 +75,9 @@ class Shortlist:
 
     def _offer(self, need: str) -> list[str]:
         others = [each for each in self._capabilities if each.name not in self._offered]
-        best = by_relevance(others, need)[:_MOST_TOOLS] if others else []
+        if self._is_narrow:
+            others = [each for each in others if is_asked_for(each, self._request)]
+        best = by_relevance(others, need)[:_MOST_TOOLS] if others and not is_foreign(need) else []
         while len(best) > 1 and sum(map(self._characters, best)) > _MOST_CHARACTERS:
             best.pop()
         self._offered |= {each.name: each for each in best}
@@ -96,8 +102,12 @@ class Shortlist:
             kept["case"] = {"type": "string"}  # the instructions say once what it is
         for name, argument in kept.items():
             argument.pop("default", None)  # which would be copied, whatever was asked
+            if self._is_narrow and "enum" in argument:
+                argument["enum"] = fitting(argument["enum"], self._request)
             if self._is_narrow and (choices := self._cues.choices(name)):
                 argument["enum"] = choices
+        if "enum" in kept.get("case", ()):
+            schema["required"] = [*dict.fromkeys([*schema.get("required", ()), "case"])]
         definitions = schema.pop("$defs", {})
         used: dict[str, Any] = {}
         while more := set(re.findall(r"#/\$defs/(\w+)", str([kept, used]))) - used.keys():
@@ -122,10 +132,12 @@ class _Cues:
         named = " ".join(request[each.start : each.end] for each in mentions(request))
         self._buses = list(dict.fromkeys(map(int, re.findall(r"\b\d{1,9}\b", named))))
 
-    def choices(self, name: str) -> Sequence[str | int]:
+    def choices(self, name: str) -> Sequence[str | float]:
         """The values that the request itself has for an argument."""
         if name == "case":
             return self._cases
+        if name.endswith("_percent"):  # or it gives 5% as 0.05
+            return percentages_for(name, self._request)
         needed = 2 if name in _BRANCH_ENDS else 1
         return self._buses if name.endswith("bus") and len(self._buses) >= needed else []
 
@@ -135,6 +147,8 @@ class _Cues:
             return self._may_name_case or capability.area == "hydro"
         if name == "keep":
             return self._may_be_trial
+        if name == "in_service":
+            return not re.search(r"\d", amount_part(self._request)) or "service" in self._words
         if name.endswith(FILE_ENDINGS):
             return self._has_file
         if name.endswith(("bus", "buses")):

@@ -25,6 +25,8 @@ from tieline.agents.llm.toolset import toolset
 from tieline.agents.llm.wording import Wording
 from tieline.agents.options import ModelOptions
 from tieline.agents.workflow import Assignment, Work
+from tieline.common.errors import AmbiguousError
+from tieline.common.text import printable
 from tieline.report.answer import Answer
 
 MOST_MODEL_TURNS = 40
@@ -85,6 +87,12 @@ class _Job:
             assignment.status = "running"
             self._consult(assignment, writes=assignment is assignments[-1] and not self._team.light)
             assignment.status = "done"
+        # A step in the user's own words was asked for. One in the planner's may be its own idea.
+        idle = [each for each in assignments if not each.result_ids and each.task in self._request]
+        if self._is_compact and idle and self._desk.has_changed:
+            raise AmbiguousError(
+                f'I could not do this part: "{printable(idle[0].task)}". Nothing was done.'
+            )
         if self._team.light:
             with suppress(*_GAVE_UP):
                 prompt = self._prompt(f"Write the answer to this request: {self._request}")
@@ -129,13 +137,15 @@ class _Job:
                 writes=writes,
             )
         except NothingNew:
-            return
+            output = None
         except _GAVE_UP as error:
             if isinstance(error, ToolRetriesExceeded) and not self._desk.refusals:
                 raise self._wording.question() from None  # it wants a tool that there is not
             output = None
         if isinstance(output, Question):
-            if not (self._is_compact and assignment.result_ids) or self._desk.has_changed:
+            # An edit may be half of what was asked, unless only one thing was.
+            is_done = not self._desk.has_changed or planner.is_one_clause(asked)
+            if not (self._is_compact and assignment.result_ids and is_done):
                 raise self._wording.question(specialist.area, output.question)
             self._wording.add_question(specialist.area, output.question)  # it asks out of habit
         # Never answer a part of the request as if it were the whole.
@@ -150,7 +160,8 @@ class _Job:
             return [toolset(specialist.capabilities, invoke)]
         turns = self._work.runner.study.turns()
         shortlist = Shortlist(specialist.capabilities, asked, turns[-1] if turns else None)
-        return shortlist.toolsets(assignment.task, invoke)
+        before_search = partial(self._desk.end_after_edit, assignment)
+        return shortlist.toolsets(assignment.task, invoke, before_search)
 
     def _prompt(self, ask: str) -> str:
         room = self._allowance.reply_characters

@@ -62,8 +62,8 @@ def result_rows(study: Study) -> list[ResultRow]:
     ]
 
 
-def agent_context(study: Study) -> AgentContext:
-    cases = [
+def selected_cases(study: Study) -> list[SelectedCase]:
+    return [
         SelectedCase(
             subject=subject.name,
             case_name=log[0].description,
@@ -72,13 +72,16 @@ def agent_context(study: Study) -> AgentContext:
         for _, subject in sorted(SUBJECTS.items())
         if (log := study.states.log(subject))
     ]
+
+
+def agent_context(study: Study) -> AgentContext:
     calls = [
         f"{call.capability} {json.dumps(call.arguments)[:_LONGEST_CALL_CHARACTERS]}"
         f" gave {call.result_id}"
         for call in study.calls(last=_MOST_CALLS)
     ]
     results = Table.from_rows(ResultRow, result_rows(study)[:_MOST_RESULTS])
-    return AgentContext(cases=cases, results=results, recent_calls=calls)
+    return AgentContext(cases=selected_cases(study), results=results, recent_calls=calls)
 
 
 @capability(
