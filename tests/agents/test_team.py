@@ -363,6 +363,7 @@ def test_a_model_can_stay_on_the_selected_case_by_naming_it(solved):
         ("Add 10 MW at bus 4 to relieve line 1-2", NEW_UNIT),
         ("Add 10 MW at bus 4 for the load flow", NEW_UNIT),
         ("Put 10 MW of load next to the generator at bus 4", RAISE),
+        ("Connect a 10 MW steel plant at bus 4", RAISE),
         ("Adicione um gerador de 10 MW na barra 4", NEW_UNIT),
     ],
 )

@@ -10,9 +10,10 @@ from tieline.agents.llm.relevance import request_words, words_of
 from tieline.capabilities.registry import Capability
 from tieline.common.errors import InputError
 
+_EITHER = "unit plant battery"  # a steel plant is a load
 _WORDS = {
-    "load": words_of("load draw"),
-    "generator": words_of("generator generation unit plant peaker wind solar pv battery"),
+    "load": words_of(f"load draw {_EITHER}"),
+    "generator": words_of(f"generator generation peaker wind solar pv {_EITHER}"),
     "line": words_of("line transformer circuit cable"),
     "shunt": words_of("shunt capacitor reactor compensation"),
 }
