@@ -436,6 +436,20 @@ def test_a_repeated_edit_is_made_once(solved):
     assert len(edits(solved)) == 1 and slips(solved) == ["repeated_call"] * 2
 
 
+def test_a_small_model_that_goes_back_and_forth_is_done_unless_it_edits_between(solved):
+    listing, pair = (
+        call("list_edits"),
+        ("run_n1_contingency_analysis", "identify_critical_elements"),
+    )
+    model = Scripted(plan("contingency"), lambda turn: call(pair[turn % 2]))
+    asked = "run contingency analysis and identify critical elements for reinforcement"
+    reply = solved.ask(asked, model, compact=True)
+    assert reply.status == "answered" and len(reply.steps) == 2
+    model = Scripted(plan("opf"), listing, call("undo"), listing, "")
+    solved.modify_bus_load(4, change_mw=10)
+    assert len(solved.ask("List the edits, undo, list the edits", model, compact=True).steps) == 3
+
+
 def test_a_runaway_loop_is_stopped_and_taken_back(solved):
     def page(turn):
         return call("query_result", table="buses", limit=turn)

@@ -138,12 +138,23 @@ class Desk:
             arguments = {name: v for name, v in each.arguments.items() if name != "case"}
             return f"{each.capability} {json.dumps(arguments, sort_keys=True)}"
 
-        done = self.work.workflow.steps
-        if not done or "case" in step.arguments or meaning(done[-1]) != meaning(step):
+        # A small model also goes back and forth between calls, while nothing changes.
+        recent = []
+        for each in reversed(self.work.workflow.steps):
+            recent.append(each)
+            is_its_own = self.is_compact and len(recent) < len(assignment.result_ids)
+            if (
+                not is_its_own
+                or "case" in each.arguments
+                or find_capability(each.capability).changes
+            ):
+                break
+        same = next((each for each in recent if meaning(each) == meaning(step)), None)
+        if same is None or "case" in step.arguments:
             self._repeats = 0
             return
         self._repeats += 1
-        cause = f"That call was just made, and gave {done[-1].result_id}. Go on from there."
+        cause = f"That call was just made, and gave {same.result_id}. Go on from there."
         self.slip(assignment.specialist, "repeated_call", cause, step.call_text)
         if self._repeats > 1 or self.is_compact:
             self._repeats = 0
