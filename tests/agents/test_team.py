@@ -270,6 +270,7 @@ def test_invalid_arguments_go_back_with_the_cause(solved):
         ("Add 10 MW at bus 99", [call("modify_bus_load", bus=99, change_mw=10), RAISE], "bus=4"),
         ("Raise the load at bus 4", [RAISE, call("ask_user", question="By what?")], "By what?"),
         ("Solve it", [call("solve_acopf_case", case="ieee300")], "does not name the case"),
+        ("Solve it", [call("solve_acopf_case", case=300)], "does not name the case"),
         ("Solve IEEE 30", [call("solve_acopf_case", case="case30")], "It names ieee30"),
         ("Raise the load at bus 4", [call("modify_bus_load", bus=4, p_mw=4)], "had p_mw=4"),
         ("Raise bus 4 to 10 MW", [RAISE], "as the new value"),

@@ -7,11 +7,11 @@ from typing import Any
 
 from tieline.agents.builtin.slots import read_slot
 from tieline.agents.builtin.words import tokenize
+from tieline.agents.workflow import Work
 from tieline.capabilities.registry import Capability
 from tieline.capabilities.study.status import selected_cases
 from tieline.common.errors import InputError
 from tieline.grid.readers.builtin import builtin_name
-from tieline.study.study import Study
 
 _SUBJECT_OF_AREA = {"opf": "grid", "contingency": "grid", "hydro": "hydro"}
 # A file that a request names may as well be one to write.
@@ -42,13 +42,15 @@ def names_case(text: str, case: str) -> bool:
 class Cases:
     """For one request."""
 
-    def __init__(self, study: Study, request: str) -> None:
-        self._study, self._request = study, request
-        self._used: list[str] = []  # the cases that its calls have named
+    def __init__(self, work: Work) -> None:
+        self._study, self._request = work.runner.study, work.workflow.request
+        self._outcomes = work.outcomes
 
-    def note(self, arguments: Mapping[str, Any]) -> None:
-        if case := arguments.get("case"):
-            self._used.append(builtin_name(case) or case)
+    @property
+    def _used(self) -> list[str]:
+        """The cases that its calls have named."""
+        cases = (each.arguments.get("case") for each in self._outcomes)
+        return [builtin_name(case) or case for case in cases if case]
 
     def vetted(self, capability: Capability, given: Mapping[str, Any]) -> dict[str, Any]:
         """`case` is dropped where it would undo edits, and added where only one can be meant."""
@@ -61,7 +63,8 @@ class Cases:
         elif case is None:
             if subject:
                 arguments |= self._left_out(subject, selected.get(subject))
-        elif isinstance(case, str):
+        elif isinstance(case, str | int | float):
+            case = str(case)  # as validation will read it
             name, is_named = builtin_name(case) or case, names_case(self._request, case)
             if subject and name in selected.values() and name != selected.get(subject):
                 raise InputError(f"{capability.name} needs a {subject} case, which {case} is not.")

@@ -44,7 +44,7 @@ class Desk:
         self.work, self.is_compact = work, is_compact
         self.replies: list[str] = []
         self.refusals: list[Refusal] = []  # that no later call has made good
-        self._cases = Cases(work.runner.study, work.workflow.request)
+        self._cases = Cases(work)
         self._repeats = 0
 
     def account(self) -> str:
@@ -88,7 +88,6 @@ class Desk:
             self.refusals.append(Refusal(str(error), capability.changes, self._buses(given)))
             self.slip(assignment.specialist, "invalid_call", str(error), step.call_text)
             raise ModelRetry(str(error)) from None
-        self._cases.note(outcome.arguments)
         self._forget_refusals(capability, given)
         assignment.result_ids.append(outcome.result.result_id)
         self.replies.append(_compact(outcome) if self.is_compact else as_text(brief(outcome)))

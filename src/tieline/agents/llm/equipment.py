@@ -31,10 +31,15 @@ def _kind_edited(capability: Capability) -> str | None:
     return next((kind for kind, known in _WORDS.items() if words & known), None)
 
 
-def is_asked_for(capability: Capability, request: str) -> bool:
-    """False for an edit of other equipment than is named, and for new equipment that is not."""
-    kind, named = _kind_edited(capability), _kinds_in(request)
-    return kind is None or kind in named or not (named or capability.name.startswith("add_"))
+def asked_for(capabilities: Sequence[Capability], request: str) -> list[Capability]:
+    """Without edits of other equipment than is named, and without new equipment that is not."""
+    named = _kinds_in(request)
+
+    def fits(capability: Capability) -> bool:
+        kind = _kind_edited(capability)
+        return kind is None or kind in named or not (named or capability.name.startswith("add_"))
+
+    return list(filter(fits, capabilities))
 
 
 def fitting(values: Sequence[Any], request: str) -> list[Any]:

@@ -24,7 +24,7 @@ from tieline.agents.llm.arguments import (
 )
 from tieline.agents.llm.cases import cases_in
 from tieline.agents.llm.directions import can_take_amount, percentages_for
-from tieline.agents.llm.equipment import fitting, is_asked_for
+from tieline.agents.llm.equipment import asked_for, fitting
 from tieline.agents.llm.relevance import by_relevance, is_foreign, request_words, words_of
 from tieline.agents.llm.toolset import Invoke, schema_of, toolset
 from tieline.capabilities.registry import Capability
@@ -76,7 +76,7 @@ class Shortlist:
     def _offer(self, need: str) -> list[str]:
         others = [each for each in self._capabilities if each.name not in self._offered]
         if self._is_narrow:
-            others = [each for each in others if is_asked_for(each, self._request)]
+            others = asked_for(others, self._request)
         best = by_relevance(others, need)[:_MOST_TOOLS] if others and not is_foreign(need) else []
         while len(best) > 1 and sum(map(self._characters, best)) > _MOST_CHARACTERS:
             best.pop()
