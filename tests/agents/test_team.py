@@ -23,6 +23,10 @@ NEW_UNIT = call("add_generator", bus=4, p_max_mw=10, cost_per_mwh=0)
 ADD = "Add 10 MW at bus 4"
 
 
+def switch(in_service):
+    return call("modify_branch", from_bus=2, to_bus=4, in_service=in_service)
+
+
 @pytest.fixture
 def study():
     with tieline.Study() as fresh:
@@ -276,6 +280,8 @@ def test_invalid_arguments_go_back_with_the_cause(solved):
         ("Raise bus 4 to 10 MW", [RAISE], "as the new value"),
         (ADD, [call("modify_bus_load", bus=4, p_mw=10)], "as a change"),
         ("Reduce bus 4 by 10 MW", [RAISE], "goes down"),
+        ("Remove the line between buses 2 and 4", [switch(True)], "takes it out of service"),
+        ("Put line 2-4 back in service", [switch(False)], "takes it into service"),
         ("All loads 5% higher", [call("scale_loads", change_percent=-5)], "goes up"),
         ("Raise all loads by 5%", [call("scale_loads", change_percent=0.05)], "percent=0.05"),
         ("Raise all loads by 5%", [call("scale_loads", factor=5)], "factor=5"),
@@ -403,6 +409,26 @@ def test_a_small_model_is_offered_no_edit_of_other_equipment(solved, request_tex
 def test_a_small_model_chooses_among_the_requests_percentages(solved, request_text, choices):
     schema = offered(solved, request_text).schema(1, "scale_loads")
     assert schema["properties"]["change_percent"]["enum"] == choices
+
+
+@pytest.mark.parametrize(
+    ("request_text", "choices"),
+    [
+        ("Evaluate the impact of removing the line between buses 2 and 4", [False]),
+        ("Take line 2-4 out of service.", [False]),
+        ("Reinstate line 2-4", [True]),
+        ("Reclose line 2-4", [True]),
+        ("Take line 2-4 back out", None),
+        ("Switch on line 2-4, which tripped", None),
+        ("End the outage of line 2-4", None),
+        ("Remove the rating of line 2-4", None),
+    ],
+)
+def test_a_small_model_has_no_choice_of_status_where_the_words_are_plain(
+    solved, request_text, choices
+):
+    schema = offered(solved, request_text).schema(1, "modify_branch")
+    assert schema["properties"]["in_service"].get("enum") == choices
 
 
 def test_a_small_model_is_offered_no_quantity_of_other_equipment(solved):

@@ -1,4 +1,4 @@
-"""Whether an amount is a new value ("to 40 MW"), a change ("by 40 MW") or a limit, and its sign."""
+"""Which way an edit goes: in or out of service, up or down, "to 40 MW" or "by 40 MW"."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -20,6 +20,22 @@ _DOWN = any_of(
 )
 _FLOOR = any_of(r"min(?:imum)? | pmin | at least | lower limit | must.run")
 _CEILING = any_of(r"max(?:imum)? | pmax | at most | limit\w* | cap(?:ped|acity)? | derate\w*")
+_OUT = any_of(
+    r"""remov\w+ | open\w* | out | outage | off | offline | trip\w* | los[est] | losing | loss of
+    | disconnect\w* | disabl\w+ | de-?energi[sz]\w+ | shut | retir\w+ | fail\w*"""
+)
+_IN = any_of(
+    r"""restor\w+ | (?:re)?clos\w+ | back | (?:in|into|to) service | online | reconnect\w*
+    | enabl\w+ | (?<!de-)energi[sz]\w+ | restart\w* | reinstat\w+"""
+)
+# "End the outage" and "switch on the unit that tripped" say one thing in the other's words.
+_REVERSAL = any_of(
+    r"""undo\w* | revers\w+ | revert\w* | cancel\w* | end\w* | clear\w* | over | repair\w* | fix\w*
+    | return\w* | no | not | never | \w+n.t | which | was | were | after | again | instead | on
+    | tripped | removed | opened | lost | failed | outaged | (?:remov\w+|lift\w*)\s+the\s+outage"""
+)
+# "Remove the rating of line 1-2" leaves the line where it is.
+_PART = any_of(r"rating\w* | limit\w* | caps? | taps? | shift\w* | constraint\w* | cost\s+curve")
 
 
 class _Amount(NamedTuple):
@@ -82,9 +98,19 @@ def percentages_for(name: str, request: str) -> list[float]:
     ]
 
 
+def statuses_for(request: str) -> list[bool]:
+    """The one value of `in_service` that the request's words allow, or none if they are open."""
+    is_out, is_in = bool(_OUT.search(request)), bool(_IN.search(request))
+    is_open = CLAUSE_END.search(amount_part(request).strip()) or _REVERSAL.search(request)
+    return [] if is_open or _PART.search(request) or is_out == is_in else [is_in]
+
+
 def check_directions(
     arguments: Mapping[str, Any], parameters: Collection[str], request: str
 ) -> None:
+    if "in_service" in arguments and statuses_for(request) == [not arguments["in_service"]]:
+        way, given = ("out of", "true") if arguments["in_service"] else ("into", "false")
+        raise InputError(f"The request takes it {way} service, so in_service cannot be {given}.")
     stated = list(_amounts(request))
     for name, value in arguments.items():
         if not isinstance(value, float) or not value:

@@ -15,9 +15,12 @@ from tieline.agents.builtin.words import (
 )
 from tieline.agents.llm.specialists import SPECIALISTS, Specialist
 from tieline.capabilities.registry import Capability, all_capabilities
+from tieline.capabilities.vocabulary import PARTS
 
 _EXAMPLE_WEIGHT = 8
 _LEAST_SHARE = 0.5
+# Parts of phrasings that tell capabilities apart. The others, such as <trial>, are in most edits.
+_VERBS = ("switch_off", "switch_on")
 _IDLE = FILLER_FORMS | CONNECTOR_FORMS | {"case", "ieee"}
 
 
@@ -71,13 +74,19 @@ def request_words(text: str) -> set[str]:
 
 
 def _known_words() -> frozenset[str]:
-    return _IDLE.union(*map(_vocabulary, all_capabilities()))
+    return _words_of_all(tuple(all_capabilities()))  # by name, since a plug-in may add to them
+
+
+@cache
+def _words_of_all(names: tuple[str, ...]) -> frozenset[str]:
+    return _IDLE.union(*map(_vocabulary, names))
 
 
 @cache
 def _vocabulary(name: str) -> frozenset[str]:
     each = all_capabilities()[name]
-    return words_of(" ".join([name, each.description, *each.examples, *each.phrasings]))
+    text = " ".join([name, each.description, *each.examples, *each.phrasings])
+    return words_of(" ".join([text, *(PARTS[part] for part in _VERBS if f"<{part}>" in text)]))
 
 
 def words_of(text: str) -> frozenset[str]:

@@ -23,7 +23,7 @@ from tieline.agents.llm.arguments import (
     proportions_in,
 )
 from tieline.agents.llm.cases import cases_in
-from tieline.agents.llm.directions import can_take_amount, percentages_for
+from tieline.agents.llm.directions import can_take_amount, percentages_for, statuses_for
 from tieline.agents.llm.equipment import asked_for, fitting
 from tieline.agents.llm.relevance import by_relevance, is_foreign, request_words, words_of
 from tieline.agents.llm.toolset import Invoke, schema_of, toolset
@@ -138,6 +138,8 @@ class _Cues:
             return self._cases
         if name.endswith("_percent"):  # or it gives 5% as 0.05
             return percentages_for(name, self._request)
+        if name == "in_service":
+            return statuses_for(self._request)
         needed = 2 if name in _BRANCH_ENDS else 1
         return self._buses if name.endswith("bus") and len(self._buses) >= needed else []
 
