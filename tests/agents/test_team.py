@@ -429,6 +429,23 @@ def test_a_small_model_has_no_choice_of_status_where_the_words_are_plain(
 ):
     schema = offered(solved, request_text).schema(1, "modify_branch")
     assert schema["properties"]["in_service"].get("enum") == choices
+    assert ("in_service" in schema["required"]) == bool(choices)
+
+
+@pytest.mark.parametrize(
+    ("request_text", "choices"),
+    [
+        ("What if the load at bus 4 rises by 10 MW?", [False]),
+        ("Assess the effect of 10 MW more load at bus 4", [False]),
+        ("Could you add 10 MW of load at bus 4?", None),
+        ("Add 10 MW of load at bus 4 to see the effect of it", None),
+        ("What if we add 10 MW of load at bus 4 for good?", None),
+    ],
+)
+def test_a_small_model_cannot_keep_what_is_plainly_a_trial(solved, request_text, choices):
+    schema = offered(solved, request_text).schema(1, "modify_bus_load")
+    assert schema["properties"]["keep"].get("enum") == choices
+    assert ("keep" in schema["required"]) == bool(choices)
 
 
 def test_a_small_model_is_offered_no_quantity_of_other_equipment(solved):

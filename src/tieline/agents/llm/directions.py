@@ -98,11 +98,16 @@ def percentages_for(name: str, request: str) -> list[float]:
     ]
 
 
+def has_clauses(request: str) -> bool:
+    """The "and" of "between buses 1 and 2" parts none."""
+    return bool(CLAUSE_END.search(amount_part(request).strip()))
+
+
 def statuses_for(request: str) -> list[bool]:
     """The one value of `in_service` that the request's words allow, or none if they are open."""
     is_out, is_in = bool(_OUT.search(request)), bool(_IN.search(request))
-    is_open = CLAUSE_END.search(amount_part(request).strip()) or _REVERSAL.search(request)
-    return [] if is_open or _PART.search(request) or is_out == is_in else [is_in]
+    is_open = has_clauses(request) or _REVERSAL.search(request) or _PART.search(request)
+    return [] if is_open or is_out == is_in else [is_in]
 
 
 def check_directions(

@@ -23,7 +23,12 @@ from tieline.agents.llm.arguments import (
     proportions_in,
 )
 from tieline.agents.llm.cases import cases_in
-from tieline.agents.llm.directions import can_take_amount, percentages_for, statuses_for
+from tieline.agents.llm.directions import (
+    can_take_amount,
+    has_clauses,
+    percentages_for,
+    statuses_for,
+)
 from tieline.agents.llm.equipment import asked_for, fitting
 from tieline.agents.llm.relevance import by_relevance, is_foreign, request_words, words_of
 from tieline.agents.llm.toolset import Invoke, schema_of, toolset
@@ -32,11 +37,16 @@ from tieline.study.study import Turn
 
 _MOST_TOOLS, _MOST_CHARACTERS = 3, 2000
 _BRANCH_ENDS = ("from_bus", "to_bus")
+_NEVER_LEFT_OUT = ("case", "in_service", "keep")  # if the request gives them
 _SELDOM_NEEDED = ("name", "circuit", "unit")  # unlike other free text, such as a reservoir
 _ABOUT_A_CASE = any_of(r"case | system | network | grid | \d+[\s-]?(?:bus|node)")
 _TRIAL = any_of(
     r"""what | how | if | whether | would | could | try | suppos\w+ | assum\w+ | imagine | with
     | impact | effect | evaluate | assess | test | trial | temporar\w+ | without | not | don.t"""
+)
+_ONLY_A_TRIAL = re.compile(
+    r"(?i)\W*(?:what\s+(?:\w+\s+){0,6}if|suppos\w+|(?:[\w']+\s+){0,5}(?:impact|effect)\s+of)\b"
+    r"(?!.*\b(?:keep|permanent|for good))"
 )
 
 
@@ -106,8 +116,8 @@ class Shortlist:
                 argument["enum"] = fitting(argument["enum"], self._request)
             if self._is_narrow and (choices := self._cues.choices(name)):
                 argument["enum"] = choices
-        if "enum" in kept.get("case", ()):
-            schema["required"] = [*dict.fromkeys([*schema.get("required", ()), "case"])]
+        if stated := [name for name in _NEVER_LEFT_OUT if "enum" in kept.get(name, ())]:
+            schema["required"] = [*dict.fromkeys([*schema.get("required", ()), *stated])]
         definitions = schema.pop("$defs", {})
         used: dict[str, Any] = {}
         while more := set(re.findall(r"#/\$defs/(\w+)", str([kept, used]))) - used.keys():
@@ -140,6 +150,9 @@ class _Cues:
             return percentages_for(name, self._request)
         if name == "in_service":
             return statuses_for(self._request)
+        if name == "keep":  # a later clause may be about the network as edited
+            is_trial = _ONLY_A_TRIAL.match(self._request) and not has_clauses(self._request)
+            return [False] if is_trial else []
         needed = 2 if name in _BRANCH_ENDS else 1
         return self._buses if name.endswith("bus") and len(self._buses) >= needed else []
 
