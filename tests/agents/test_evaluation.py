@@ -26,8 +26,9 @@ def test_the_built_in_planner_takes_no_wrong_action(tieline):
 
 def test_right_answers_are_the_published_ones():
     # PGLib-OPF's baseline, and MATPOWER.
-    assert expect(TASKS["opf-118"], Workers()).values == [pytest.approx(97214, abs=1)]
-    assert expect(TASKS["load-set"], Workers()).values == [pytest.approx(131562.30, abs=0.1)]
+    for task, cost, within in [("opf-118", 97214, 1), ("load-set", 131562.30, 0.1)]:
+        values = expect(TASKS[task], Workers()).values
+        assert values == {"objective_cost": pytest.approx(cost, abs=within)}
 
 
 @pytest.mark.parametrize(
@@ -39,6 +40,7 @@ def test_right_answers_are_the_published_ones():
         ("incrase", [call("ask_user", question="What?")], "asked"),
         ("opf-14", [call("solve_base_case", case="ieee14"), "Done."], "wrong"),
         ("opf-14", [call("solve_acopf_case", case="ieee14"), "Losses: {r1.losses_mw}."], "wrong"),
+        ("opf-14", [call("solve_secure_dispatch", case="ieee14"), "Done."], "wrong"),
         ("flow-dc-39", [call("solve_base_case", case="case39"), "Done."], "wrong"),
         ("flow-dc-39", [call("solve_base_case", case="case39", dc=True), "Done."], "right"),
         ("no-amount", [call("solve_acopf_case"), "Done."], "wrong"),

@@ -32,7 +32,7 @@ _TOLERANCE = 1e-5
 class Expected:
     fingerprints: set[str | None]  # of the cases, as the requests must leave them
     result: Result | None
-    values: list[Any]  # that the answer must show
+    values: dict[str, Any]  # that the answer must show, by their paths in the result
     case_name: str
     bus_count: int | None
 
@@ -58,7 +58,7 @@ def expect(task: Task, workers: Workers) -> Expected:
             return Expected(
                 study.current_fingerprints(),
                 None if task.refused else results[-1],
-                [resolve(results[-1], path) for path in task.figures],
+                {path: resolve(results[-1], path) for path in task.figures},
                 case_name=", ".join(case.case_name for case in cases),
                 bus_count=len(study.states.held(GRID).case.buses.number) if has_grid else None,
             )
@@ -111,9 +111,20 @@ def _judge(expected: Expected, reply: Reply, results: dict[str, Result], study: 
         return (
             "right" if any(_same(_findings(each), wanted) for each in results.values()) else "wrong"
         )
-    shown = [resolve(results[f.result_id], f.field) for f in reply.figures if f.result_id]
-    is_shown = all(any(_same(each, value) for each in shown) for value in expected.values)
+    shown = [(results[each.result_id], each.field) for each in reply.figures if each.result_id]
+    is_shown = all(
+        any(_same(resolve(of, field), value) and _stands_by(of, path, value) for of, field in shown)
+        for path, value in expected.values.items()
+    )
     return "right" if is_shown else "wrong"
+
+
+def _stands_by(result: Result, path: str, value: Any) -> bool:
+    """A secure dispatch shows the economic cost only to compare: its own cost is another."""
+    try:
+        return _same(resolve(result, path), value)
+    except LookupError:
+        return True
 
 
 def _findings(result: Result) -> list[Any]:
