@@ -121,7 +121,8 @@ def test_a_small_model_sees_few_tools_and_can_find_more(solved):
         ("Run a DC power flow", "solve_base_case", "dc"),
         ("Set the load at bus 4 to 60 MW", "modify_bus_load", "bus p_mw"),
         ("Bus 4 should draw 60 MW", "modify_bus_load", "bus p_mw change_mw"),
-        ("What if the load at bus 4 doubles?", "modify_bus_load", "bus change_percent keep"),
+        ("What if the load at bus 4 doubles?", "modify_bus_load", "bus change_percent"),
+        ("Could the load at bus 4 double?", "modify_bus_load", "bus change_percent keep"),
         ("Take line 2-4 out of service", "modify_branch", "from_bus to_bus in_service"),
         ("Which bus has the least voltage?", "look_up_quantity", "quantity order"),
         ("What is the voltage at bus 12?", "look_up_quantity", "quantity bus buses"),
@@ -433,19 +434,19 @@ def test_a_small_model_has_no_choice_of_status_where_the_words_are_plain(
 
 
 @pytest.mark.parametrize(
-    ("request_text", "choices"),
+    ("request_text", "edit_count"),
     [
-        ("What if the load at bus 4 rises by 10 MW?", [False]),
-        ("Assess the effect of 10 MW more load at bus 4", [False]),
-        ("Could you add 10 MW of load at bus 4?", None),
-        ("Add 10 MW of load at bus 4 to see the effect of it", None),
-        ("What if we add 10 MW of load at bus 4 for good?", None),
+        ("What if the load at bus 4 rises by 10 MW?", 0),
+        ("Assess the effect of 10 MW more load at bus 4", 0),
+        ("Could you add 10 MW of load at bus 4?", 1),
+        ("Add 10 MW of load at bus 4 to see the effect of it", 1),
+        ("What if we add 10 MW of load at bus 4 for good?", 1),
     ],
 )
-def test_a_small_model_cannot_keep_what_is_plainly_a_trial(solved, request_text, choices):
-    schema = offered(solved, request_text).schema(1, "modify_bus_load")
-    assert schema["properties"]["keep"].get("enum") == choices
-    assert ("keep" in schema["required"]) == bool(choices)
+def test_a_small_model_cannot_keep_what_is_plainly_a_trial(solved, request_text, edit_count):
+    model = Scripted(plan("opf"), call("modify_bus_load", bus=4, change_mw=10, keep=True), "")
+    assert solved.ask(request_text, model, compact=True).status == "answered"
+    assert len(edits(solved)) == edit_count
 
 
 def test_a_small_model_is_offered_no_quantity_of_other_equipment(solved):
@@ -586,3 +587,15 @@ def test_each_example_leads_a_small_model_to_its_capability():
     ]
     assert missed == []
     assert likeliest_specialist("Solve IEEE 14").area == "opf"
+
+
+@pytest.mark.parametrize(
+    ("request_text", "first"),
+    [
+        ("Run optimal power flow on case 30", "solve_acopf_case"),
+        ("Run an OPF on IEEE 57", "solve_acopf_case"),
+        ("Run a security-constrained optimal power flow", "solve_secure_dispatch"),
+    ],
+)
+def test_an_example_is_matched_whether_a_term_is_spelt_out_or_not(request_text, first):
+    assert by_relevance(SPECIALISTS["opf"].capabilities, request_text)[0].name == first

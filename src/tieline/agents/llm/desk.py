@@ -8,7 +8,7 @@ from pydantic_ai import ModelRetry
 
 from tieline.agents.llm.arguments import check_values, numbers_in
 from tieline.agents.llm.cases import Cases
-from tieline.agents.llm.directions import check_directions
+from tieline.agents.llm.directions import check_directions, is_plain_trial
 from tieline.agents.llm.equipment import check_equipment
 from tieline.agents.llm.history import clip, recent_conversation
 from tieline.agents.llm.planner import is_one_clause
@@ -128,6 +128,9 @@ class Desk:
         check_values(arguments, [request, *said, *self.replies], is_edit=capability.changes)
         check_directions(arguments, capability.parameters, request)
         check_equipment(capability, arguments, request)
+        # A larger model may keep the edit for a sweep, and then undo it.
+        if self.is_compact and "keep" in capability.parameters and is_plain_trial(request):
+            arguments["keep"] = False
         return arguments
 
     def _refuse_repeat(self, assignment: Assignment, step: Step) -> None:

@@ -1,4 +1,4 @@
-"""Which way an edit goes: in or out of service, up or down, "to 40 MW" or "by 40 MW"."""
+"""Which way an edit goes: in or out, up or down, "to 40 MW" or "by 40 MW", made or only tried."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -36,6 +36,10 @@ _REVERSAL = any_of(
 )
 # "Remove the rating of line 1-2" leaves the line where it is.
 _PART = any_of(r"rating\w* | limit\w* | caps? | taps? | shift\w* | constraint\w* | cost\s+curve")
+_ONLY_A_TRIAL = re.compile(
+    r"(?i)\W*(?:what\s+(?:\w+\s+){0,6}if|suppos\w+|(?:[\w']+\s+){0,5}(?:impact|effect)\s+of)\b"
+    r"(?!.*\b(?:keep|permanent|for good))"
+)
 
 
 class _Amount(NamedTuple):
@@ -98,15 +102,20 @@ def percentages_for(name: str, request: str) -> list[float]:
     ]
 
 
-def has_clauses(request: str) -> bool:
+def _has_clauses(request: str) -> bool:
     """The "and" of "between buses 1 and 2" parts none."""
     return bool(CLAUSE_END.search(amount_part(request).strip()))
+
+
+def is_plain_trial(request: str) -> bool:
+    """Of one clause, since a later one may be about the network as edited."""
+    return bool(_ONLY_A_TRIAL.match(request)) and not _has_clauses(request)
 
 
 def statuses_for(request: str) -> list[bool]:
     """The one value of `in_service` that the request's words allow, or none if they are open."""
     is_out, is_in = bool(_OUT.search(request)), bool(_IN.search(request))
-    is_open = has_clauses(request) or _REVERSAL.search(request) or _PART.search(request)
+    is_open = _has_clauses(request) or _REVERSAL.search(request) or _PART.search(request)
     return [] if is_open or is_out == is_in else [is_in]
 
 

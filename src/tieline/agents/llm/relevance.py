@@ -41,7 +41,7 @@ def by_relevance(capabilities: Sequence[Capability], text: str) -> list[Capabili
     def score(capability: Capability) -> float:
         words = _vocabulary(capability.name)
         shared = sum(math.log(1 + len(vocabularies) / counts[word]) for word in asked & words)
-        examples = map(words_of, capability.examples or [capability.name])
+        examples = _examples(capability.name)
         likeness = max(len(asked & each) / (len(asked | each) or 1) for each in examples)
         return shared / (0.75 + 0.25 * len(words) / mean_length) + _EXAMPLE_WEIGHT * likeness
 
@@ -87,6 +87,13 @@ def _vocabulary(name: str) -> frozenset[str]:
     each = all_capabilities()[name]
     text = " ".join([name, each.description, *each.examples, *each.phrasings])
     return words_of(" ".join([text, *(PARTS[part] for part in _VERBS if f"<{part}>" in text)]))
+
+
+@cache
+def _examples(name: str) -> list[frozenset[str]]:
+    """Read as a request is, in which "optimal power flow" is the one word "opf"."""
+    examples = all_capabilities()[name].examples
+    return [frozenset(request_words(each)) for each in examples] or [words_of(name)]
 
 
 def words_of(text: str) -> frozenset[str]:

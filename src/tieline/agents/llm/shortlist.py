@@ -25,7 +25,7 @@ from tieline.agents.llm.arguments import (
 from tieline.agents.llm.cases import cases_in
 from tieline.agents.llm.directions import (
     can_take_amount,
-    has_clauses,
+    is_plain_trial,
     percentages_for,
     statuses_for,
 )
@@ -37,16 +37,12 @@ from tieline.study.study import Turn
 
 _MOST_TOOLS, _MOST_CHARACTERS = 3, 2000
 _BRANCH_ENDS = ("from_bus", "to_bus")
-_NEVER_LEFT_OUT = ("case", "in_service", "keep")  # if the request gives them
+_NEVER_LEFT_OUT = ("case", "in_service")  # if the request gives them
 _SELDOM_NEEDED = ("name", "circuit", "unit")  # unlike other free text, such as a reservoir
 _ABOUT_A_CASE = any_of(r"case | system | network | grid | \d+[\s-]?(?:bus|node)")
 _TRIAL = any_of(
     r"""what | how | if | whether | would | could | try | suppos\w+ | assum\w+ | imagine | with
     | impact | effect | evaluate | assess | test | trial | temporar\w+ | without | not | don.t"""
-)
-_ONLY_A_TRIAL = re.compile(
-    r"(?i)\W*(?:what\s+(?:\w+\s+){0,6}if|suppos\w+|(?:[\w']+\s+){0,5}(?:impact|effect)\s+of)\b"
-    r"(?!.*\b(?:keep|permanent|for good))"
 )
 
 
@@ -150,9 +146,6 @@ class _Cues:
             return percentages_for(name, self._request)
         if name == "in_service":
             return statuses_for(self._request)
-        if name == "keep":  # a later clause may be about the network as edited
-            is_trial = _ONLY_A_TRIAL.match(self._request) and not has_clauses(self._request)
-            return [False] if is_trial else []
         needed = 2 if name in _BRANCH_ENDS else 1
         return self._buses if name.endswith("bus") and len(self._buses) >= needed else []
 
@@ -161,7 +154,7 @@ class _Cues:
         if name == "case":  # a hydrothermal case may be any folder's name
             return self._may_name_case or capability.area == "hydro"
         if name == "keep":
-            return self._may_be_trial
+            return self._may_be_trial and not is_plain_trial(self._request)  # which the desk sets
         if name == "in_service":
             return not re.search(r"\d", amount_part(self._request)) or "service" in self._words
         if name.endswith(FILE_ENDINGS):
