@@ -120,7 +120,10 @@ def test_a_small_model_sees_few_tools_and_can_find_more(solved):
         ("Solve case14 with Ipopt and costs.csv", "solve_acopf_case", "case solver costs_file"),
         ("Run a DC power flow", "solve_base_case", "dc"),
         ("Set the load at bus 4 to 60 MW", "modify_bus_load", "bus p_mw"),
-        ("Bus 4 should draw 60 MW", "modify_bus_load", "bus p_mw change_mw"),
+        ("Bus 4 should draw 60 MW", "modify_bus_load", "bus p_mw"),
+        ("The load at bus 4 is 60 MW", "modify_bus_load", "bus p_mw"),
+        ("Bus 4 should draw 60 MW extra", "modify_bus_load", "bus p_mw change_mw"),
+        ("A new load at bus 4 draws 60 MW", "modify_bus_load", "bus p_mw change_mw"),
         ("What if the load at bus 4 doubles?", "modify_bus_load", "bus change_percent"),
         ("Could the load at bus 4 double?", "modify_bus_load", "bus change_percent keep"),
         ("Take line 2-4 out of service", "modify_branch", "from_bus to_bus in_service"),
@@ -280,6 +283,7 @@ def test_invalid_arguments_go_back_with_the_cause(solved):
         ("Raise the load at bus 4", [call("modify_bus_load", bus=4, p_mw=4)], "had p_mw=4"),
         ("Raise bus 4 to 10 MW", [RAISE], "as the new value"),
         (ADD, [call("modify_bus_load", bus=4, p_mw=10)], "as a change"),
+        ("Bus 4 should draw 10 MW", [RAISE], "as the new value"),
         ("Reduce bus 4 by 10 MW", [RAISE], "goes down"),
         ("Remove the line between buses 2 and 4", [switch(True)], "takes it out of service"),
         ("Put line 2-4 back in service", [switch(False)], "takes it into service"),
@@ -446,6 +450,37 @@ def test_a_small_model_has_no_choice_of_status_where_the_words_are_plain(
 def test_a_small_model_cannot_keep_what_is_plainly_a_trial(solved, request_text, edit_count):
     model = Scripted(plan("opf"), call("modify_bus_load", bus=4, change_mw=10, keep=True), "")
     assert solved.ask(request_text, model, compact=True).status == "answered"
+    assert len(edits(solved)) == edit_count
+
+
+@pytest.mark.parametrize(
+    ("request_text", "reservoir"),
+    [
+        ("What is water worth in SUL in sin4?", "SUL"),
+        ("What is water worth in seco?", "SECO"),
+        ("What is water worth in sin4?", None),
+        ("Is water worth more in SUL than elsewhere?", None),
+    ],
+)
+def test_a_small_models_question_is_about_the_place_that_was_named(study, request_text, reservoir):
+    model = Scripted(plan("hydro"), call("get_water_values", stages=2), "")
+    (step,) = study.ask(request_text, model, compact=True).steps
+    assert step.arguments.get("reservoir") == reservoir
+
+
+def test_a_small_model_does_not_edit_every_place_for_the_one_that_was_named(study):
+    model = Scripted(plan("hydro"), call("scale_inflows", change_percent=-10), "")
+    reply = study.ask("Cut the inflows of NE by 10%", model, compact=True)
+    assert reply.status == "needs_clarification" and "names NE" in reply.answer
+
+
+@pytest.mark.parametrize(
+    ("request_text", "edit_count"),
+    [("Add 10 MW at bus 9", 1), ("Add 10 MW there, to offset bus 9", 2), ("Add another 10 MW", 2)],
+)
+def test_a_small_model_does_not_take_the_last_bus_for_a_new_one(solved, request_text, edit_count):
+    solved.ask(ADD)
+    solved.ask(request_text, Scripted(plan("opf"), RAISE, ""), compact=True)
     assert len(edits(solved)) == edit_count
 
 

@@ -11,6 +11,7 @@ from tieline.agents.llm.cases import Cases
 from tieline.agents.llm.directions import check_directions, is_plain_trial
 from tieline.agents.llm.equipment import check_equipment
 from tieline.agents.llm.history import clip, recent_conversation
+from tieline.agents.llm.places import check_buses, place_left_out
 from tieline.agents.llm.planner import is_one_clause
 from tieline.agents.workflow import Assignment, Step, Work
 from tieline.capabilities.brief import as_text, brief
@@ -128,9 +129,11 @@ class Desk:
         check_values(arguments, [request, *said, *self.replies], is_edit=capability.changes)
         check_directions(arguments, capability.parameters, request)
         check_equipment(capability, arguments, request)
-        # A larger model may keep the edit for a sweep, and then undo it.
-        if self.is_compact and "keep" in capability.parameters and is_plain_trial(request):
-            arguments["keep"] = False
+        if self.is_compact:  # a larger model may have a reason, such as a sweep and then an undo
+            check_buses(arguments, request)
+            arguments |= place_left_out(capability, arguments, request, self.work.runner)
+            if "keep" in capability.parameters and is_plain_trial(request):
+                arguments["keep"] = False
         return arguments
 
     def _refuse_repeat(self, assignment: Assignment, step: Step) -> None:

@@ -14,6 +14,12 @@ _AMOUNT = re.compile(
     r"\s*(?:(?P<percent>%|percent)|[kMG](?:Wh?|VAr?))?\s*(?P<after>(?:more|higher|less|lower)\b)?"
 )
 _BEFORE_A_CHANGE = {"by", "add", "another", "extra", "additional", "shed", "plus", "minus"}
+# "Bus 4 should draw 60 MW". With more words, as in "a new mill draws 60 MW", it may be a change.
+_STATE = re.compile(
+    r"(?i)\W*(?:(?:the|load|demand|output|at|of|should|must|will|now|what|if|suppose)\s+)*"
+    r"(?:is|be|was|were|becomes?|draws?|consumes?|produces?|generates?)\s+"
+    r"[\d.]+\s*[kMG](?:W|VAr?)\W*"
+)
 _UP = any_of(r"increas\w+ | rais\w+ | add | up | more | higher | grows? | rises? | plus")
 _DOWN = any_of(
     r"decreas\w+ | reduc\w+ | lower | less | down | cut | drops? | falls? | shed | derate | minus"
@@ -53,7 +59,7 @@ def _amounts(text: str) -> Iterator[_Amount]:
     for clause in CLAUSE_END.split(amount_part(text)):
         for found in _AMOUNT.finditer(clause):
             before, is_change = (found["before"] or "").casefold(), None
-            if before in ("to", "="):
+            if before in ("to", "=") or _STATE.fullmatch(clause):
                 is_change = False
             elif before in _BEFORE_A_CHANGE or found["after"]:
                 is_change = True
@@ -102,20 +108,20 @@ def percentages_for(name: str, request: str) -> list[float]:
     ]
 
 
-def _has_clauses(request: str) -> bool:
+def has_clauses(request: str) -> bool:
     """The "and" of "between buses 1 and 2" parts none."""
     return bool(CLAUSE_END.search(amount_part(request).strip()))
 
 
 def is_plain_trial(request: str) -> bool:
     """Of one clause, since a later one may be about the network as edited."""
-    return bool(_ONLY_A_TRIAL.match(request)) and not _has_clauses(request)
+    return bool(_ONLY_A_TRIAL.match(request)) and not has_clauses(request)
 
 
 def statuses_for(request: str) -> list[bool]:
     """The one value of `in_service` that the request's words allow, or none if they are open."""
     is_out, is_in = bool(_OUT.search(request)), bool(_IN.search(request))
-    is_open = _has_clauses(request) or _REVERSAL.search(request) or _PART.search(request)
+    is_open = has_clauses(request) or _REVERSAL.search(request) or _PART.search(request)
     return [] if is_open or is_out == is_in else [is_in]
 
 
