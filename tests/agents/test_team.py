@@ -484,6 +484,13 @@ def test_a_small_model_does_not_take_the_last_bus_for_a_new_one(solved, request_
     assert len(edits(solved)) == edit_count
 
 
+def test_a_small_model_does_not_take_an_amount_for_the_last_bus(solved):
+    solved.ask(ADD)
+    model = Scripted(plan("opf"), call("modify_bus_load", bus=4, change_mw=4), "")
+    reply = solved.ask("Add 4 MW at bus 9", model, compact=True)
+    assert "names another bus" in reply.answer and len(edits(solved)) == 1
+
+
 def test_a_small_model_is_offered_no_quantity_of_other_equipment(solved):
     schema = offered(solved, "Which line is the most heavily loaded?").schema(1, "look_up_quantity")
     assert {"load", "loading"} & {*schema["properties"]["quantity"]["enum"]} == {"loading"}

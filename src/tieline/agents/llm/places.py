@@ -6,14 +6,12 @@ from typing import Any
 
 from tieline.agents.grounding.elements import mentions
 from tieline.agents.grounding.prose import any_of
-from tieline.agents.llm.arguments import numbers_in
+from tieline.agents.llm.arguments import bus_part, numbers_in
 from tieline.agents.llm.directions import has_clauses
-from tieline.capabilities.hydro.selection import HYDRO
+from tieline.capabilities.hydro.selection import case_meant
 from tieline.capabilities.registry import Capability
 from tieline.capabilities.runner import Runner
 from tieline.common.errors import InputError
-from tieline.hydro.case import HydroCase
-from tieline.hydro.reader import read_case
 
 _WIDER = any_of(r"all | every\w* | each | others? | rest | except | elsewhere | than | compar\w+")
 _POINTS_BACK = any_of(r"it | there | that | those | same | both | instead")
@@ -23,8 +21,9 @@ def check_buses(arguments: Mapping[str, Any], request: str) -> None:
     """Refuse a bus from earlier in the conversation, where the request names its own."""
     if not mentions(request) or has_clauses(request) or _POINTS_BACK.search(request):
         return
+    named = numbers_in(bus_part(request))
     for name, value in arguments.items():
-        if name.endswith("bus") and value not in numbers_in(request):
+        if name.endswith("bus") and value not in named:
             raise InputError(f"The call had {name}={value}, but the request names another bus.")
 
 
@@ -37,7 +36,7 @@ def place_left_out(
         return {}
     if has_clauses(request) or _WIDER.search(request):
         return {}
-    case = _case(arguments.get("case"), runner)
+    case = case_meant(runner.study, runner.files, arguments.get("case"))
     names = {*case.areas.name, *(case.reservoirs.name if slot == "reservoir" else ())}
     named = [name for name in names if _is_in(name, request)]
     if len(named) != 1:
@@ -47,13 +46,6 @@ def place_left_out(
             f"The request names {named[0]}, but the call edits every {slot}. Which is meant?"
         )
     return {slot: named[0]}
-
-
-def _case(name: str | None, runner: Runner) -> HydroCase:
-    states = runner.study.states
-    if name is None and states.log(HYDRO):
-        return states.held(HYDRO).case
-    return read_case(name or "sin4", runner.files.path)
 
 
 def _is_in(name: str, request: str) -> bool:

@@ -7,12 +7,14 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from tieline.capabilities.context import Context
+from tieline.capabilities.files import Files
 from tieline.capabilities.result import Result
 from tieline.hydro.case import HydroCase
 from tieline.hydro.outcomes import InfeasibleStageError
 from tieline.hydro.reader import read_case
 from tieline.report.summary import Summary
 from tieline.study.states import subject
+from tieline.study.study import Study
 
 HYDRO = subject(
     "hydro",
@@ -40,8 +42,19 @@ def hydro_case(context: Context, case: str | None) -> HydroCase:
         if context.study.states.log(HYDRO):
             return context.current(HYDRO)
         context.notices.append("No hydrothermal case was named, so this is the example, sin4.")
-    read = context.read(HydroCase, lambda: read_case(case or "sin4", context.files.path))
+    read = context.read(HydroCase, lambda: _read(case, context.files))
     return context.select(HYDRO, read, read.name)
+
+
+def case_meant(study: Study, files: Files, case: str | None) -> HydroCase:
+    """The case that `hydro_case` would give, with nothing selected or stored."""
+    if case is None and study.states.log(HYDRO):
+        return study.states.held(HYDRO).case
+    return _read(case, files)
+
+
+def _read(case: str | None, files: Files) -> HydroCase:
+    return read_case(case or "sin4", files.path)
 
 
 class HydroResult(Result):
